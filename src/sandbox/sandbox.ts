@@ -1,0 +1,4 @@
+/** Where a session's commands run and its files live. */
+export interface Sandbox {
+  close(): Promise<void>
+}

@@ -1,0 +1,21 @@
+import { fileURLToPath } from 'node:url'
+import { defineConfig } from 'vitest/config'
+
+const dist = fileURLToPath(new URL('dist', import.meta.url))
+
+// Tests run the built package, as users do.
+export default defineConfig({
+  resolve: {
+    alias: [
+      { find: /^turnwise$/, replacement: `${dist}/index.js` },
+      { find: /^turnwise\/(\w+)$/, replacement: `${dist}/$1.js` },
+    ],
+  },
+  test: {
+    include: ['test/**/*.test.ts'],
+    testTimeout: 60_000,
+    hookTimeout: 60_000,
+    expect: { poll: { timeout: 20_000, interval: 10 } },
+    server: { deps: { external: [/\/dist\//] } },
+  },
+})
