@@ -1,2 +1,7 @@
-export { CONTEXT_OVERFLOW_CODE, type ErrorCode, type TurnError, TurnwiseError } from './conversation/errors.js'
+export {
+  CONTEXT_OVERFLOW_CODE,
+  type ErrorCode,
+  type TurnError,
+  TurnwiseError,
+} from './conversation/errors.js'
 export { defineTool, type Tool, type ToolContext, toolContent } from './tools/define-tool.js'
