@@ -1,0 +1,41 @@
+import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
+import { basename, delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path'
+
+/** Whether `path` is `folder` or lies in it. Both are absolute and normalized. */
+export const isWithin = (folder: string, path: string): boolean =>
+  path === folder || path.startsWith(folder.endsWith(sep) ? folder : folder + sep)
+
+export const isWithinAny = (folders: readonly string[], path: string): boolean =>
+  folders.some((folder) => isWithin(folder, path))
+
+/** What is at a path, without following a last symlink. What cannot be reached counts as absent. */
+export function entryAt(path: string): Stats | undefined {
+  try {
+    return lstatSync(path, { throwIfNoEntry: false })
+  } catch {
+    return undefined
+  }
+}
+
+/** Where a path leads once every symlink is followed, whether or not anything is there yet. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync.native(path)
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'ELOOP' || dirname(path) === path) throw error
+    const place = join(realPath(dirname(path)), basename(path))
+    return entryAt(place)?.isSymbolicLink() ? realPath(resolve(dirname(place), readlinkSync(place))) : place
+  }
+}
+
+export const pathEntries = (): string[] => (process.env.PATH ?? '').split(delimiter).filter(isAbsolute)
+
+/** Finds a program for the app to run. One in the workspace could have been put there by the model. */
+export function findProgram(name: string, workspace: string): string | undefined {
+  const untrusted = [workspace, realPath(workspace)]
+  return pathEntries()
+    .map((folder) => join(folder, name))
+    .find(
+      (path) => existsSync(path) && !isWithinAny(untrusted, path) && !isWithinAny(untrusted, realPath(path)),
+    )
+}
