@@ -1,0 +1,7 @@
+/** Keeps the start and end of a text, and says how much of the middle is gone. */
+export function clipMiddle(text: string, keepChars: number, advice: string): string {
+  if (text.length <= keepChars) return text
+  const head = text.slice(0, Math.ceil(keepChars * 0.7))
+  const tail = text.slice(text.length - (keepChars - head.length))
+  return `${head}\n[${text.length - keepChars} characters clipped. ${advice}]\n${tail}`.toWellFormed()
+}

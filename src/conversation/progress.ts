@@ -1,0 +1,245 @@
+import {
+  type CallSize,
+  type CompactionReason,
+  type Entry,
+  type EntryOf,
+  type SendMode,
+  wasApplied,
+} from './records.js'
+import { rememberStep } from './repeats.js'
+import { addUsage, NO_USAGE, type Usage } from './usage.js'
+
+export interface CallProgress {
+  callId: string
+  status: 'pending' | 'started' | 'ended'
+  sandbox: boolean
+  safe: boolean
+  /** The approvals that it waits for. */
+  awaiting: string[]
+  print?: string
+}
+
+export interface TurnProgress {
+  id: string
+  /** Steering messages that it took in. */
+  joined: string[]
+  phase: 'preparing' | 'calling' | 'retrying' | 'failing' | 'tools' | 'cancelling'
+  steps: number
+  usage: Usage
+  /** Restarts since the last progress. */
+  resumes: number
+  /** Replies in a row that were sent back to be mended. */
+  corrections: number
+  /** 0 for the session's model, then the place in `fallback`. */
+  fallback: number
+  outputCap?: number
+  compactionIsFutile: boolean
+  recentSteps: string[]
+  warnedOfLoop: boolean
+  /** The model call at hand, over all its attempts. */
+  call: { failures: number; overflowed: boolean; compacted: boolean; size?: CallSize; retryAt?: number }
+  calls: CallProgress[]
+}
+
+/** Where a session stands: ids and counts, never text. It is the machine's context. */
+export interface Progress {
+  queue: { id: string; mode: SendMode }[]
+  turn?: TurnProgress
+  /** The compaction that holds up the turn. */
+  compacting?: CompactionReason
+  compactNext: boolean
+  summary?: { status: 'running' | 'ready'; turnId: string; model: string; tokens: number }
+  /** The reported size after the latest reply, until something else happens to the context. */
+  lastReply?: { tokens: number; limit: number }
+}
+
+export const NO_PROGRESS: Progress = { queue: [], compactNext: false }
+
+const NEW_CALL: TurnProgress['call'] = { failures: 0, overflowed: false, compacted: false }
+
+/** The fold from entries to progress. The machine and a reopened log both run it. */
+export function advance(progress: Progress, entry: Entry): Progress {
+  const next = advanceSession(progress, entry)
+  return next.turn ? { ...next, turn: advanceTurn(next.turn, entry) } : next
+}
+
+function advanceSession(progress: Progress, entry: Entry): Progress {
+  const { queue, turn, summary } = progress
+  const without = (id: string) => queue.filter((message) => message.id !== id)
+  switch (entry.type) {
+    case 'message.received': {
+      const message = { id: entry.id, mode: entry.mode }
+      return { ...progress, queue: entry.mode === 'interrupt' ? [message, ...queue] : [...queue, message] }
+    }
+    case 'message.withdrawn':
+    case 'message.joined':
+      return { ...progress, queue: without(entry.id) }
+    case 'turn.started':
+      return { ...progress, queue: without(entry.id), turn: newTurn(entry.id), lastReply: undefined }
+    case 'turn.ended': {
+      const lastReply = entry.status === 'completed' ? progress.lastReply : undefined
+      return { ...progress, turn: undefined, compacting: undefined, lastReply }
+    }
+    case 'reply.ended': {
+      // After-turn compaction is left to a pending summary, and skipped where it has proved futile.
+      const size = summary || turn?.compactionIsFutile ? undefined : turn?.call.size
+      return {
+        ...progress,
+        lastReply: size && entry.tokens ? { tokens: entry.tokens, limit: size.limit } : undefined,
+      }
+    }
+    case 'compaction.requested':
+      return { ...progress, compactNext: true }
+    case 'compaction.started': {
+      const { reason, model = '', tokens = 0 } = entry
+      if (reason === 'background')
+        return { ...progress, summary: { status: 'running', turnId: turn?.id ?? '', model, tokens } }
+      const compactNext = progress.compactNext && reason !== 'manual'
+      return { ...progress, compacting: reason, compactNext, lastReply: undefined }
+    }
+    case 'summary.ready':
+      return { ...progress, summary: summary && { ...summary, status: 'ready' } }
+    case 'compaction.ended':
+      return { ...progress, [entry.reason === 'background' ? 'summary' : 'compacting']: undefined }
+    case 'session.forked':
+      return NO_PROGRESS
+    default:
+      return progress
+  }
+}
+
+function newTurn(id: string): TurnProgress {
+  return {
+    id,
+    joined: [],
+    phase: 'preparing',
+    steps: 0,
+    usage: NO_USAGE,
+    resumes: 0,
+    corrections: 0,
+    fallback: 0,
+    compactionIsFutile: false,
+    recentSteps: [],
+    warnedOfLoop: false,
+    call: NEW_CALL,
+    calls: [],
+  }
+}
+
+function advanceTurn(before: TurnProgress, entry: Entry): TurnProgress {
+  const turn = 'usage' in entry ? { ...before, usage: addUsage(before.usage, entry.usage) } : before
+  switch (entry.type) {
+    case 'message.joined':
+      return { ...turn, joined: [...turn.joined, entry.id], recentSteps: [] }
+    case 'turn.resumed':
+      return { ...turn, resumes: turn.resumes + 1 }
+    case 'turn.cancelling':
+      return { ...turn, phase: 'cancelling' }
+    case 'model.started': {
+      const { tokens, limit, room } = entry
+      return { ...turn, phase: 'calling', call: { ...turn.call, size: { tokens, limit, room } } }
+    }
+    case 'reply.ended':
+      return afterReply(turn, entry)
+    case 'reply.discarded':
+      return afterFailure(turn, entry)
+    case 'retry.granted':
+      return { ...turn, phase: 'retrying', call: { ...turn.call, retryAt: entry.retryAt } }
+    case 'notice':
+      return entry.reason === 'loop'
+        ? { ...turn, warnedOfLoop: true }
+        : { ...turn, corrections: turn.corrections + 1 }
+    case 'tool.started':
+      return withCall(turn, entry.callId, () => ({ status: 'started' }))
+    case 'tool.suspended':
+      return withCall(turn, entry.callId, () => ({ status: 'pending' }))
+    case 'tool.ended':
+      return endStepIfDone(
+        withCall(turn, entry.callId, () => ({ status: 'ended', awaiting: [], print: entry.print })),
+      )
+    case 'approval.requested':
+      return withCall(turn, entry.via ?? entry.callId, ({ awaiting }) => ({
+        awaiting: [...awaiting, entry.callId],
+      }))
+    case 'approval.answered': {
+      const calls = turn.calls.map((call) => ({
+        ...call,
+        awaiting: call.awaiting.filter((id) => id !== entry.callId),
+      }))
+      return { ...turn, calls, resumes: 0 }
+    }
+    case 'compaction.ended':
+      return afterCompaction(turn, entry)
+    default:
+      return turn
+  }
+}
+
+function afterReply(turn: TurnProgress, { toolCalls = [] }: EntryOf<'reply.ended'>): TurnProgress {
+  const calls = toolCalls.map(
+    ({ callId, sandbox, safe }): CallProgress => ({
+      callId,
+      status: 'pending',
+      sandbox: !!sandbox,
+      safe: !!safe,
+      awaiting: [],
+    }),
+  )
+  const next = { ...turn, steps: turn.steps + 1, resumes: 0, call: NEW_CALL, calls }
+  return calls.length > 0 ? { ...next, phase: 'tools', corrections: 0 } : { ...next, phase: 'preparing' }
+}
+
+function afterFailure(
+  turn: TurnProgress,
+  { error, next, retryAt }: EntryOf<'reply.discarded'>,
+): TurnProgress {
+  const call = { ...turn.call, failures: turn.call.failures + 1, retryAt }
+  switch (next) {
+    case 'retry':
+      return {
+        ...turn,
+        phase: 'retrying',
+        call,
+        outputCap: error?.kind === 'output_cap' ? error.maxOutputTokens : turn.outputCap,
+      }
+    case 'compact':
+      return { ...turn, phase: 'preparing', call: { ...turn.call, overflowed: true } }
+    case 'fallback':
+      return {
+        ...turn,
+        phase: 'preparing',
+        call: NEW_CALL,
+        fallback: turn.fallback + 1,
+        outputCap: undefined,
+      }
+    case 'hook':
+      return { ...turn, phase: 'failing', call }
+    default:
+      return turn
+  }
+}
+
+function afterCompaction(turn: TurnProgress, entry: EntryOf<'compaction.ended'>): TurnProgress {
+  const next = wasApplied(entry) ? { ...turn, resumes: 0, outputCap: undefined } : turn
+  if (entry.reason === 'background') return next
+  const phase = entry.reason === 'overflow' && !wasApplied(entry) ? 'failing' : 'preparing'
+  return { ...next, phase, compactionIsFutile: !!entry.futile, call: { ...turn.call, compacted: true } }
+}
+
+function withCall(
+  turn: TurnProgress,
+  callId: string,
+  change: (call: CallProgress) => Partial<CallProgress>,
+): TurnProgress {
+  return {
+    ...turn,
+    calls: turn.calls.map((call) => (call.callId === callId ? { ...call, ...change(call) } : call)),
+  }
+}
+
+function endStepIfDone(turn: TurnProgress): TurnProgress {
+  if (turn.phase !== 'tools' || turn.calls.some((call) => call.status !== 'ended')) return turn
+  const recentSteps = rememberStep(turn.recentSteps, turn.calls)
+  const warnedOfLoop = turn.warnedOfLoop && turn.recentSteps.includes(recentSteps.at(-1) ?? '')
+  return { ...turn, phase: 'preparing', calls: [], recentSteps, warnedOfLoop }
+}

@@ -1,0 +1,36 @@
+import { EMPTY_CONVERSATION, stepMessages } from './conversation.js'
+import { type FoldOptions, fold } from './fold.js'
+import type { Message } from './messages.js'
+import type { LogRecord } from './records.js'
+
+/** Some of a transcript. `next` is the `after` of the following page, where there is one. */
+export interface TranscriptPage {
+  messages: Message[]
+  next?: number
+}
+
+/**
+ * Collects every message of some records, with no compaction. A page ends between steps,
+ * so the next one can be folded with no knowledge of this one.
+ */
+export async function collectTranscript(
+  batches: AsyncIterable<readonly LogRecord[]>,
+  limit: number,
+  options: FoldOptions,
+): Promise<TranscriptPage> {
+  const messages: Message[] = []
+  let state = EMPTY_CONVERSATION
+  let pageEnd = 0
+  for await (const records of batches) {
+    for (const record of records) {
+      if (record.type === 'compaction.ended') continue
+      const isFull = messages.length >= limit && !state.step
+      state = fold(state, record, options)
+      if (isFull && (state.step || state.messages.length > 0)) return { messages, next: pageEnd }
+      pageEnd = record.seq
+      messages.push(...state.messages)
+      if (state.messages.length > 0) state = { ...state, messages: [] }
+    }
+  }
+  return { messages: state.step ? messages.concat(stepMessages(state.step)) : messages }
+}
