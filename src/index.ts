@@ -4,4 +4,5 @@ export {
   type TurnError,
   TurnwiseError,
 } from './conversation/errors.js'
+export type { AiSdkModelSpec, ModelSettings, ModelSpec, Price, ServerModelSpec } from './models/spec.js'
 export { defineTool, type Tool, type ToolContext, toolContent } from './tools/define-tool.js'

@@ -1,0 +1,47 @@
+import type { Json } from '../../conversation/messages.js'
+import { parseOrText } from '../wire-json.js'
+
+/** A piece of a tool call. Servers leave out, repeat or nullify any of its fields. */
+export interface CallDelta {
+  index?: number | null
+  id?: string | null
+  function?: { name?: string | null; arguments?: Json } | null
+  extra_content?: Json
+}
+
+interface Draft {
+  index: CallDelta['index']
+  id: CallDelta['id']
+  name: string
+  arguments: string
+  extra: Json
+}
+
+/** Adds a piece to the call that it continues, or starts a call with it. */
+export function addCallDelta(drafts: Draft[], delta: CallDelta): void {
+  const { index, id } = delta
+  const name = delta.function?.name ?? ''
+  const given = delta.function?.arguments ?? ''
+  const piece = typeof given === 'string' ? given : JSON.stringify(given)
+  const inSlot = (draft: Draft) => index == null || draft.index === index
+  let draft = (id && drafts.findLast((other) => other.id === id && inSlot(other))) || drafts.findLast(inSlot)
+  if (!draft || startsAnother(draft, id, name, piece)) {
+    if (!id && !name && !piece) return
+    draft = { index, id, name: '', arguments: '', extra: null }
+    drafts.push(draft)
+  }
+  draft.id ||= id
+  draft.name ||= name
+  draft.arguments += piece
+  draft.extra = delta.extra_content ?? draft.extra
+}
+
+/** Some servers give every call the same index or id; others repeat the name or vary the id on each piece. */
+function startsAnother(draft: Draft, id: CallDelta['id'], name: string, piece: string): boolean {
+  if (!name || !draft.name) return false
+  if (name !== draft.name || (id && draft.id && id !== draft.id)) return true
+  const isWhole = draft.arguments.trimEnd().endsWith('}') && typeof parseOrText(draft.arguments) === 'object'
+  return isWhole && (piece.trim() !== '' || !id)
+}
+
+export type { Draft as CallDraft }

@@ -1,0 +1,142 @@
+import type { CompletionUsage } from 'openai/resources/completions'
+import type { Json } from '../../conversation/messages.js'
+import type { ReportedUsage } from '../catalog.js'
+import { type Listener, ServerError, type WireReply } from '../protocol.js'
+import type { EventReader } from '../transport/events.js'
+import { parseOrText } from '../wire-json.js'
+import { addCallDelta, type CallDelta, type CallDraft } from './calls.js'
+import { addReasoningDetail, type ReasoningDetail } from './reasoning-details.js'
+import { readUsage } from './usage.js'
+
+/** What goes back with a reply: fields of the message, and each call's `extra_content`. */
+export type ChatState = { fields?: { [name: string]: Json }; calls?: Json[] }
+
+/** Mistral sends lists of these in place of text. */
+type ContentChunk = { text?: string; thinking?: ContentChunk[] }
+
+interface Delta {
+  content?: string | ContentChunk[] | null
+  refusal?: string | null
+  reasoning?: string | null
+  reasoning_content?: string | null
+  reasoning_details?: ReasoningDetail[] | null
+  extra_content?: Json
+  tool_calls?: CallDelta[] | null
+}
+
+interface Chunk {
+  choices?:
+    | { index?: number; delta?: Delta; message?: Delta; finish_reason?: string | null; error?: Json }[]
+    | null
+  usage?: CompletionUsage | null
+  x_groq?: { usage?: CompletionUsage; error?: Json }
+  error?: Json
+  object?: string
+}
+
+/** Builds a reply from the chunks of a Chat Completions stream. */
+export class ChatReader implements EventReader {
+  #text = ''
+  #finish: WireReply['finish']
+  #refused = false
+  #usage: ReportedUsage | undefined
+  readonly #calls: CallDraft[] = []
+  readonly #details: ReasoningDetail[] = []
+  readonly #fields: { reasoning?: string; reasoning_content?: string; extra_content?: Json } = {}
+
+  constructor(private readonly listener: Listener) {}
+
+  read(data: string): boolean {
+    if (data.startsWith('[DONE]')) {
+      // Some servers give no finish reason. With no output either, nothing shows that the model ran.
+      if (this.#text || this.#calls.length > 0) this.#finish ??= 'complete'
+      return true
+    }
+    const chunk = parseOrText(data)
+    if (typeof chunk !== 'object') throw new ServerError(undefined, `An event is not JSON: ${data}`)
+    if (chunk) this.#readChunk(chunk)
+    return false
+  }
+
+  readWhole(document: Chunk): void {
+    if (!document.choices) throw new ServerError(undefined, document)
+    this.#readChunk(document)
+  }
+
+  reply(): WireReply {
+    const state: ChatState = {}
+    const fields = this.#details.length > 0 ? { reasoning_details: this.#details } : this.#fields
+    if (Object.keys(fields).length > 0) state.fields = fields
+    if (this.#calls.some(({ extra }) => extra)) state.calls = this.#calls.map(({ extra }) => extra)
+    return {
+      text: this.#text,
+      calls: this.#calls.map((call) => ({ name: call.name, arguments: call.arguments })),
+      finish: this.#refused ? 'refused' : this.#finish,
+      usage: this.#usage,
+      state: state.fields || state.calls ? state : undefined,
+    }
+  }
+
+  #readChunk(chunk: Chunk): void {
+    const choice = chunk.choices?.[0]
+    if (chunk.error || chunk.object === 'error') throw new ServerError(undefined, chunk)
+    if (choice?.error || chunk.x_groq?.error) throw new ServerError(undefined, choice?.error ?? chunk.x_groq)
+    const usage = chunk.usage ?? chunk.x_groq?.usage
+    if (usage) this.#usage = readUsage(usage) ?? this.#usage
+    if (!choice || choice.index) return
+    if (choice.delta) this.#readDelta(choice.delta)
+    else if (choice.message) {
+      const calls = choice.message.tool_calls?.map((call, index) => ({ ...call, index }))
+      this.#readDelta({ ...choice.message, tool_calls: calls })
+    }
+    // A later `stop` must not hide that the reply was cut.
+    if (choice.finish_reason && this.#finish !== 'length') this.#finish = finishOf(choice.finish_reason)
+    if (this.#finish === 'refused') this.#refused = true
+  }
+
+  #readDelta(delta: Delta): void {
+    const { content } = delta
+    if (delta.reasoning_content) this.#addReasoning('reasoning_content', delta.reasoning_content)
+    else if (typeof delta.reasoning === 'string') this.#addReasoning('reasoning', delta.reasoning)
+    if (typeof content === 'string') this.#addText(content)
+    else if (content) {
+      for (const { text, thinking = [] } of content) {
+        for (const thought of thinking) this.#addReasoning('reasoning', thought.text)
+        this.#addText(text)
+      }
+    }
+    if (delta.refusal) {
+      this.#refused = true
+      this.#text += delta.refusal
+    }
+    if (delta.extra_content) this.#fields.extra_content = delta.extra_content
+    if (delta.reasoning_details) {
+      for (const detail of delta.reasoning_details) addReasoningDetail(this.#details, detail)
+    }
+    if (delta.tool_calls?.length) {
+      for (const call of delta.tool_calls) addCallDelta(this.#calls, call)
+      this.listener.progress()
+    }
+  }
+
+  #addText(text: string | undefined): void {
+    if (!text) return
+    this.#text += text
+    this.listener.text(text)
+  }
+
+  #addReasoning(field: 'reasoning' | 'reasoning_content', text: string | undefined): void {
+    if (!text) return
+    this.#fields[field] = (this.#fields[field] ?? '') + text
+    this.listener.reasoning(text)
+  }
+}
+
+function finishOf(reason: string): WireReply['finish'] {
+  if (/length|max_tokens/i.test(reason)) return 'length'
+  if (/content_filter|safety|refusal|recitation|prohibited|blocklist/i.test(reason)) return 'refused'
+  if (/error|insufficient|abort|malformed/i.test(reason)) {
+    throw new ServerError(undefined, `The reply ended with the reason ${reason}.`)
+  }
+  return 'complete'
+}

@@ -1,0 +1,43 @@
+import { stripVTControlCharacters } from 'node:util'
+import { type ModelFailure, messageOf } from '../../conversation/errors.js'
+import type { Connection } from '../attempt.js'
+import { ModelError, type ModelRequest } from '../model.js'
+import { ServerError } from '../protocol.js'
+import { scrub } from '../secrets.js'
+import { classify } from './classify.js'
+import { readReport } from './report.js'
+
+const LONGEST_QUOTE = 600
+const UNREACHABLE = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|CONNECT_TIMEOUT/
+const MISCONFIGURED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION_NUMBER|INVALID_ARG|INVALID_URL/
+
+/** Turns whatever an attempt threw into a failure, with a message that is safe to show and to store. */
+export function explain(error: unknown, connection: Connection, request: ModelRequest): ModelFailure {
+  const { label, keyHint, secrets } = connection
+  const quote = (text: string) => oneLine(scrub(text, secrets))
+  if (error instanceof ModelError) return { ...error.failure, message: quote(error.message) }
+  if (error instanceof ServerError) {
+    const report = readReport(error)
+    const verdict = classify(report, request.maxOutputTokens, keyHint)
+    const said = sentence(`${label} answered ${error.status ?? 'with an error'}`, quote(report.message))
+    return { ...verdict, message: `${said} ${verdict.message}`.trim() }
+  }
+  // `fetch` says only "fetch failed", and keeps the reason in `cause`.
+  const cause = (error as Error | undefined)?.cause ?? error
+  const code = String((cause as NodeJS.ErrnoException | undefined)?.code ?? '')
+  const reason = quote(messageOf(cause) || code)
+  const message = UNREACHABLE.test(code)
+    ? `${sentence(`Cannot reach ${label}`, reason)} Check the address, and that the server is running.`
+    : sentence(`The call to ${label} failed`, reason)
+  return { kind: MISCONFIGURED.test(code) ? 'fatal' : 'transient', code: 'model_error', message }
+}
+
+const sentence = (start: string, quote: string): string =>
+  `${start}${quote && `: ${quote}`}${/[.!?…]$/.test(quote) ? '' : '.'}`
+
+function oneLine(text: string): string {
+  const line = stripVTControlCharacters(text.slice(0, 4 * LONGEST_QUOTE))
+    .replace(/[\s\p{Cc}]+/gu, ' ')
+    .trim()
+  return (line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line).toWellFormed()
+}

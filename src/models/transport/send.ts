@@ -1,0 +1,36 @@
+import { Readable } from 'node:stream'
+import { type Endpoint, ServerError } from '../protocol.js'
+import { parseOrText } from '../wire-json.js'
+import { type Answer, type Post, post } from './http.js'
+
+const LONGEST_ERROR_BYTES = 256 * 1024
+
+/** Posts with the user's `fetch` or the built-in client, and throws a `ServerError` unless it succeeds. */
+export async function send(url: string, request: Post, fetch: Endpoint['fetch']): Promise<Answer> {
+  const answer = await (fetch ? postWith(fetch, url, request) : post(url, request))
+  if (answer.status < 300) return answer
+  throw new ServerError(answer.status, parseOrText(await readStart(answer.body)), answer.headers)
+}
+
+async function postWith(fetch: NonNullable<Endpoint['fetch']>, url: string, request: Post): Promise<Answer> {
+  const { signal, headers } = request
+  const init = { method: 'POST', headers, body: request.body.toString(), signal, redirect: 'manual' as const }
+  const response = await fetch(url, init)
+  const body = Readable.from(response.body ?? [], { signal, objectMode: false })
+  return { status: response.status, headers: Object.fromEntries(response.headers), body }
+}
+
+async function readStart(body: Readable): Promise<string> {
+  const chunks: Buffer[] = []
+  let size = 0
+  try {
+    for await (const chunk of body) {
+      chunks.push(chunk)
+      size += chunk.length
+      if (size > LONGEST_ERROR_BYTES) break
+    }
+  } catch {
+    // The status says enough when the body breaks off.
+  }
+  return Buffer.concat(chunks).toString()
+}

@@ -1,0 +1,50 @@
+import type { CallOptions } from './model.js'
+import type { Listener } from './protocol.js'
+import type { ModelSettings } from './spec.js'
+
+const IDLE_MS = 5 * 60_000
+const PROGRESS_MS = 15 * 60_000
+
+/** A listener whose signal also aborts when the stream stalls. `stop` ends the watch. */
+export function watch(
+  { signal, onText, onReasoning }: CallOptions,
+  { idleMs = IDLE_MS, progressMs = Math.max(PROGRESS_MS, idleMs) }: ModelSettings['timeouts'] = {},
+): Listener & { stop(): void } {
+  const controller = new AbortController()
+  const forwardAbort = () => controller.abort(signal.reason)
+  const giveUpAfter = (ms: number, lack: string, option: string) =>
+    setTimeout(() => {
+      controller.abort(new Error(`${lack} for ${ms / 1000} s. If the model is just slow, raise ${option}`))
+    }, ms)
+  const idle = giveUpAfter(idleMs, 'it sent nothing', 'timeouts.idleMs')
+  const stuck = giveUpAfter(progressMs, 'it sent no output', 'timeouts.progressMs')
+  signal.addEventListener('abort', forwardAbort)
+
+  // A thousand deltas can arrive in one read, and one refresh does for them all.
+  let refreshed = false
+  const progress = () => {
+    if (!refreshed) stuck.refresh()
+    refreshed = true
+  }
+  return {
+    signal: controller.signal,
+    progress,
+    alive() {
+      idle.refresh()
+      refreshed = false
+    },
+    text(text) {
+      progress()
+      if (!signal.aborted) onText?.(text)
+    },
+    reasoning(text) {
+      progress()
+      if (!signal.aborted) onReasoning?.(text)
+    },
+    stop() {
+      clearTimeout(idle)
+      clearTimeout(stuck)
+      signal.removeEventListener('abort', forwardAbort)
+    },
+  }
+}
