@@ -1,0 +1,21 @@
+export {
+  type Script,
+  type ScriptedModel,
+  type ScriptedModelOptions,
+  scriptedModel,
+} from './scripted-model.js'
+export { countRequestTokens } from './scripted-model-history.js'
+export {
+  calls,
+  type FailureOptions,
+  fails,
+  type Gate,
+  gate,
+  overflows,
+  type ReplyOptions,
+  type ScriptedCall,
+  type ScriptedMessage,
+  type ScriptedRequest,
+  type Step,
+  says,
+} from './scripted-model-steps.js'
