@@ -2,7 +2,7 @@
 export interface ModelRef {
   /** As the user wrote it: `'provider/id'`, or the server's own id beside a `baseURL`. */
   id: string
-  api: 'chat' | 'responses' | 'ai-sdk'
+  api: 'chat' | 'responses' | 'anthropic' | 'ai-sdk'
   contextWindow: number
   /** A server that the user named, without credentials or query. */
   baseURL?: string

@@ -1,9 +1,11 @@
 import type { ModelFailure } from '../conversation/errors.js'
 import type { Usage } from '../conversation/usage.js'
-import type { Pricing, ReportedUsage } from './catalog.js'
+import type { Pricing } from './catalog.js'
 import { type CallOptions, ModelError, type ModelReply, type ModelRequest } from './model.js'
 import type { Protocol, WireReply } from './protocol.js'
+import type { ReportedUsage } from './reported-usage.js'
 import type { ModelSettings } from './spec.js'
+import type { StaleState } from './stale-state.js'
 import { watch } from './watchdog.js'
 
 /** All that one attempt needs. */
@@ -13,7 +15,8 @@ export interface Connection {
   label: string
   /** Tells the user where the key comes from. */
   keyHint: string
-  secrets: readonly string[]
+  secrets(): string[] | Promise<string[]>
+  staleState: StaleState
   stateOwner: string
   pricing: Pricing | undefined
   timeouts: ModelSettings['timeouts']
@@ -28,13 +31,14 @@ export async function attempt(
   options.signal.throwIfAborted()
   const listener = watch(options, connection.timeouts)
   try {
-    const reply = await connection.protocol(request, listener)
+    const messages = connection.staleState.without(request.messages)
+    const reply = await connection.protocol({ ...request, messages }, listener)
     listener.signal.throwIfAborted()
     return accept(reply, connection)
   } catch (error) {
     options.signal.throwIfAborted()
     const { explain } = await import('./failures/explain.js')
-    throw new ModelError(explain(listener.signal.reason ?? error, connection, request))
+    throw new ModelError(await explain(listener.signal.reason ?? error, connection, request))
   } finally {
     listener.stop()
   }

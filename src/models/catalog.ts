@@ -1,10 +1,7 @@
 import { createRequire } from 'node:module'
 import type * as Prices from '@pydantic/genai-prices'
-import type { Usage } from '../conversation/usage.js'
+import type { ReportedUsage } from './reported-usage.js'
 import type { Price } from './spec.js'
-
-/** Usage as a protocol reports it. Some providers charge extra for input that they write to their cache. */
-export type ReportedUsage = Usage & { cacheWriteTokens?: number }
 
 export type Pricing = (usage: ReportedUsage) => number | undefined
 
@@ -19,7 +16,7 @@ export function lookUp(providerId: string, modelId: string): Listing | undefined
   const found = calcPrice({}, modelId, { providerId })
   if (!found) return undefined
   const provider = { ...found.provider, models: [found.model] }
-  const pricing: Pricing = ({ inputTokens, outputTokens, cachedTokens, cacheWriteTokens = 0 }) => {
+  const pricing: Pricing = ({ inputTokens, outputTokens, cachedTokens, cacheWriteTokens }) => {
     const usage = {
       // The catalog throws when the parts exceed the whole.
       input_tokens: Math.max(inputTokens, cachedTokens + cacheWriteTokens),

@@ -1,7 +1,7 @@
 import type { Json } from '../conversation/messages.js'
-import type { ReportedUsage } from './catalog.js'
 import type { ModelReply, ModelRequest } from './model.js'
 import type { Dialect } from './providers.js'
+import type { ReportedUsage } from './reported-usage.js'
 import type { ServerModelSpec } from './spec.js'
 
 /** A server, and how to speak to it. */

@@ -17,6 +17,8 @@ export interface Dialect {
   needsReasoning?: true
   /** It wants a thought signature on every step's first call, even one that another provider made. */
   needsSignature?: true
+  /** Claude's prompts are cached only on request. */
+  asksClaudeToCache?: true
   /** A JSON Schema for the answer works beside tools. */
   nativeSchema?: true
 }
@@ -57,6 +59,7 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
     api: 'chat',
     keyVariables: ['OPENROUTER_API_KEY'],
     catalogId: 'openrouter',
+    dialect: { asksClaudeToCache: true },
   },
   groq: {
     baseURL: 'https://api.groq.com/openai/v1',

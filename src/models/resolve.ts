@@ -1,35 +1,42 @@
 import { TurnwiseError } from '../conversation/errors.js'
-import { type ModelRef, modelKey } from '../conversation/model-ref.js'
-import { attempt, type Connection } from './attempt.js'
-import { fixedPricing, type Listing, lookUp } from './catalog.js'
+import type { ModelRef } from '../conversation/model-ref.js'
+import { buildModel, type Link } from './build-model.js'
+import { type Listing, lookUp } from './catalog.js'
 import { type Model, ModelError } from './model.js'
 import type { Endpoint, Protocol } from './protocol.js'
 import { type Api, findProvider, keyFromEnvironment, PROVIDERS } from './providers.js'
-import { secretsOf, splitCredentials } from './secrets.js'
-import { isAiSdkModel, type ModelSettings, type ModelSpec, type ServerModelSpec } from './spec.js'
+import { secretsOf, secretsOfAiSdkModel, splitCredentials } from './secrets.js'
+import {
+  type AiSdkModelSpec,
+  isAiSdkModel,
+  type ModelSettings,
+  type ModelSpec,
+  type ServerModelSpec,
+} from './spec.js'
 
 /** The window of a hosted model that the catalog does not list. An overflow lowers it. */
 const ASSUMED_WINDOW = 200_000
+const LOCAL_AI_SDK_PROVIDER = /ollama|lm-?studio|llama-?\.?cpp|vllm/i
 
 const PROTOCOLS: Record<Api, (endpoint: Endpoint) => Promise<Protocol>> = {
   chat: async (endpoint) => (await import('./chat/protocol.js')).chatProtocol(endpoint),
-  responses: async (endpoint) => (await import('./chat/protocol.js')).chatProtocol(endpoint),
-  anthropic: async (endpoint) => (await import('./chat/protocol.js')).chatProtocol(endpoint),
+  responses: async (endpoint) => (await import('./responses/protocol.js')).responsesProtocol(endpoint),
+  anthropic: async (endpoint) => (await import('./ai-sdk/anthropic.js')).anthropicProtocol(endpoint),
 }
 
 /** Turns a checked spec into a model. No protocol is loaded, and no key is read, before the first call. */
 export function resolveModel(spec: ModelSpec): Model {
-  if (typeof spec === 'string') return resolveModel({ id: spec })
-  if (isAiSdkModel(spec) || 'model' in spec) throw invalid('AI SDK models are not supported yet.')
+  if (typeof spec === 'string') return providerModel({ id: spec })
+  if (isAiSdkModel(spec)) return aiSdkModel({ model: spec })
+  if ('model' in spec) return aiSdkModel(spec)
   return spec.baseURL === undefined ? providerModel(spec) : customModel(spec, spec.baseURL)
 }
 
 /** Rebuilds a hosted provider's model from the log alone, if that provider's own key is in the environment. */
 export function modelFromRef({ id, api, contextWindow, baseURL }: ModelRef): Model | undefined {
-  const provider = baseURL === undefined ? findProvider(id) : undefined
-  if (!provider || !keyFromEnvironment(provider.keyVariables)) return undefined
-  if (api === 'ai-sdk' && provider.api !== 'anthropic') return undefined
-  return providerModel({ id, contextWindow, api: api === 'ai-sdk' ? 'anthropic' : api })
+  if (baseURL !== undefined || api === 'ai-sdk') return undefined
+  const hasKey = keyFromEnvironment(findProvider(id)?.keyVariables ?? [])
+  return hasKey ? providerModel({ id, api, contextWindow }) : undefined
 }
 
 function providerModel(spec: ServerModelSpec): Model {
@@ -40,16 +47,15 @@ function providerModel(spec: ServerModelSpec): Model {
         `${Object.keys(PROVIDERS).join(', ')}, or give a baseURL and a contextWindow.`,
     )
   }
-  const { name, modelId, baseURL, catalogId, keyVariables, dialect } = provider
+  const { name, modelId, baseURL, catalogId, keyVariables, dialect = {} } = provider
   const api = spec.api ?? provider.api
-  const listing = catalogId && !(spec.contextWindow && spec.price) ? lookUp(catalogId, modelId) : undefined
-  const window = catalogId ? (listing?.contextWindow ?? ASSUMED_WINDOW) : requireWindow(spec)
-  const ref = { id: spec.id, api: loggedApi(api), contextWindow: spec.contextWindow ?? window }
+  const listing = listingOf(spec, catalogId, modelId)
+  const contextWindow = catalogId ? hostedWindow(spec, listing) : givenWindow(spec, spec.id)
   const keyHint = `Set ${keyVariables[0] ? `${keyVariables[0]} or ` : ''}the model's apiKey.`
   // A router's models come from many makers, and none can read another's reasoning.
   const stateOwner = [name, ...modelId.split('/').slice(0, -1), api].join('/')
 
-  return buildModel(spec, ref, name, listing, async () => {
+  async function link() {
     const apiKey = spec.apiKey?.trim() || keyFromEnvironment(keyVariables)
     if (!apiKey && keyVariables.length > 0) {
       throw new ModelError({
@@ -58,73 +64,82 @@ function providerModel(spec: ServerModelSpec): Model {
         message: `${spec.id} needs an API key. ${keyHint}`,
       })
     }
-    return connect(api, spec, { baseURL, modelId, apiKey, stateOwner, dialect: dialect ?? {} }, keyHint)
+    return connect(api, spec, { baseURL, modelId, apiKey, stateOwner, dialect }, keyHint)
+  }
+  return buildModel({
+    settings: spec,
+    ref: { id: spec.id, api, contextWindow },
+    provider: name,
+    listing,
+    link,
   })
 }
 
 function customModel(spec: ServerModelSpec, address: string): Model {
-  const api = spec.api ?? 'chat'
+  const { id, api = 'chat' } = spec
   const { baseURL, publicURL, headers } = splitCredentials(address)
-  const ref = { id: spec.id, api: loggedApi(api), contextWindow: requireWindow(spec), baseURL: publicURL }
+  const known = Object.values(PROVIDERS).find((provider) => provider.baseURL === publicURL)
   const endpoint: Endpoint = {
     baseURL,
-    modelId: spec.id,
+    modelId: id,
     apiKey: spec.apiKey?.trim(),
     headers: { ...headers, ...spec.headers },
     stateOwner: `${api} at ${publicURL}`,
-    dialect: Object.values(PROVIDERS).find((provider) => provider.baseURL === publicURL)?.dialect ?? {},
+    dialect: known?.dialect ?? {},
   }
-  const keyHint = "Set the model's apiKey, or TURNWISE_API_KEY on the command line."
-  return buildModel(spec, ref, 'custom', undefined, () => connect(api, spec, endpoint, keyHint))
+  return buildModel({
+    settings: spec,
+    ref: { id, api, contextWindow: givenWindow(spec, id), baseURL: publicURL },
+    provider: 'custom',
+    listing: listingOf(spec, known?.catalogId, id),
+    link: () =>
+      connect(api, spec, endpoint, "Set the model's apiKey, or TURNWISE_API_KEY on the command line."),
+  })
 }
-
-type Link = Pick<Connection, 'protocol' | 'keyHint' | 'secrets' | 'stateOwner'>
 
 async function connect(api: Api, spec: ServerModelSpec, base: Endpoint, keyHint: string): Promise<Link> {
   const { headers, params, fetch, strictTurnOrder } = spec
   const dialect = strictTurnOrder ? { ...base.dialect, strictTurnOrder } : base.dialect
   const endpoint = { headers, params, fetch, ...base, dialect }
   const protocol = await PROTOCOLS[api](endpoint)
-  return { protocol, keyHint, secrets: secretsOf(endpoint), stateOwner: endpoint.stateOwner }
+  return { protocol, keyHint, secrets: () => secretsOf(endpoint), stateOwner: endpoint.stateOwner }
 }
 
-function buildModel(
-  { contextWindow, maxOutputTokens, price, timeouts }: ModelSettings,
-  ref: ModelRef,
-  provider: string,
-  listing: Listing | undefined,
-  link: () => Promise<Link>,
-): Model {
-  const pricing = price ? fixedPricing(price) : listing?.pricing
-  let connection: Connection | undefined
-  return {
-    ref,
-    provider,
-    maxOutputTokens,
-    windowIsAssumed: !contextWindow && !listing?.contextWindow,
-    hasPrice: pricing !== undefined,
-    async call(request, options) {
-      if (!connection) {
-        const linked = await link()
-        connection ??= { ...linked, label: modelKey(ref), pricing, timeouts }
-      }
-      return attempt(
-        connection,
-        { ...request, maxOutputTokens: request.maxOutputTokens ?? maxOutputTokens },
-        options,
-      )
-    },
-  }
+function aiSdkModel(spec: AiSdkModelSpec): Model {
+  const { model, headers, params } = spec
+  const id = `${model.provider}/${model.modelId}`
+  if (!(model.specificationVersion >= 'v2'))
+    throw invalid(`The model '${id}' needs version 5 or later of the AI SDK.`)
+  const [provider = ''] = model.provider.split('.')
+  const listing = listingOf(spec, PROVIDERS[provider]?.catalogId ?? provider, model.modelId)
+  const contextWindow = LOCAL_AI_SDK_PROVIDER.test(model.provider)
+    ? givenWindow(spec, id)
+    : hostedWindow(spec, listing)
+  const stateOwner = `ai-sdk/${id.slice(0, id.lastIndexOf('/'))}`
+  const link = async (): Promise<Link> => ({
+    protocol: (await import('./ai-sdk/protocol.js')).aiSdkProtocol(model, { stateOwner, headers, params }),
+    keyHint: "Check the key of the model's AI SDK provider.",
+    secrets: async () => [...secretsOf({ headers }), ...(await secretsOfAiSdkModel(model))],
+    stateOwner,
+  })
+  return buildModel({ settings: spec, ref: { id, api: 'ai-sdk', contextWindow }, provider, listing, link })
 }
 
-function requireWindow({ id, contextWindow }: ServerModelSpec): number {
+const listingOf = (
+  { contextWindow, price }: ModelSettings,
+  catalogId: string | undefined,
+  modelId: string,
+) => (catalogId && !(contextWindow && price) ? lookUp(catalogId, modelId) : undefined)
+
+const hostedWindow = ({ contextWindow }: ModelSettings, listing: Listing | undefined): number =>
+  contextWindow ?? listing?.contextWindow ?? ASSUMED_WINDOW
+
+function givenWindow({ contextWindow }: ModelSettings, id: string): number {
   if (contextWindow) return contextWindow
   throw invalid(
     `The model '${id}' needs a contextWindow (--context-window on the command line): the number of tokens ` +
       'that its server was started with. Some servers drop input that does not fit, without an error.',
   )
 }
-
-const loggedApi = (api: Api): ModelRef['api'] => (api === 'anthropic' ? 'ai-sdk' : api)
 
 const invalid = (message: string) => new TurnwiseError('invalid_option', message)

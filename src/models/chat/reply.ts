@@ -1,9 +1,8 @@
 import type { CompletionUsage } from 'openai/resources/completions'
 import type { Json } from '../../conversation/messages.js'
-import type { ReportedUsage } from '../catalog.js'
 import { type Listener, ServerError, type WireReply } from '../protocol.js'
-import type { EventReader } from '../transport/events.js'
-import { parseOrText } from '../wire-json.js'
+import type { ReportedUsage } from '../reported-usage.js'
+import { type EventReader, parseEvent } from '../transport/events.js'
 import { addCallDelta, type CallDelta, type CallDraft } from './calls.js'
 import { addReasoningDetail, type ReasoningDetail } from './reasoning-details.js'
 import { readUsage } from './usage.js'
@@ -52,9 +51,7 @@ export class ChatReader implements EventReader {
       if (this.#text || this.#calls.length > 0) this.#finish ??= 'complete'
       return true
     }
-    const chunk = parseOrText(data)
-    if (typeof chunk !== 'object') throw new ServerError(undefined, `An event is not JSON: ${data}`)
-    if (chunk) this.#readChunk(chunk)
+    this.#readChunk(parseEvent(data))
     return false
   }
 

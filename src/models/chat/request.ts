@@ -73,6 +73,8 @@ export function chatFormat({ modelId, dialect, params, stateOwner }: Endpoint): 
         dialect.nativeSchema && {
           response_format: { type: 'json_schema', json_schema: { name: 'output', schema } },
         }),
+      ...(dialect.asksClaudeToCache &&
+        modelId.includes('anthropic/') && { cache_control: { type: 'ephemeral' } }),
       ...otherParams,
       [capName]: maxOutputTokens ?? max_completion_tokens ?? max_tokens,
       stream: true,

@@ -1,26 +1,22 @@
 import type { CompletionUsage } from 'openai/resources/completions'
-import type { ReportedUsage } from '../catalog.js'
+import { reportedUsage, tokenCount } from '../reported-usage.js'
 
-export const tokenCount = (value: unknown): number => (typeof value === 'number' && value > 0 ? value : 0)
+/** DeepSeek has its own name for cached tokens, and OpenRouter states what it charged. */
+type WireUsage = CompletionUsage & { prompt_cache_hit_tokens?: number; cost?: unknown; is_byok?: boolean }
 
-/** Reads usage in any server's dialect. All zeros mean that the server does not count. */
-export function readUsage(usage: CompletionUsage & { prompt_cache_hit_tokens?: number; cost?: unknown }) {
+/** Reads usage in any server's dialect. */
+export function readUsage(usage: WireUsage) {
   const inputTokens = tokenCount(usage.prompt_tokens)
+  const completion = tokenCount(usage.completion_tokens)
   // Google and xAI leave reasoning out of `completion_tokens`, but not out of the total.
-  const outputTokens = Math.max(
-    tokenCount(usage.completion_tokens),
-    tokenCount(usage.total_tokens) - inputTokens,
-  )
-  if (inputTokens + outputTokens === 0) return undefined
-  const reported: ReportedUsage = {
+  const uncounted = tokenCount(tokenCount(usage.total_tokens) - inputTokens - completion)
+  return reportedUsage({
     inputTokens,
-    outputTokens,
-    cachedTokens: tokenCount(usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens),
-    reasoningTokens:
-      tokenCount(usage.completion_tokens_details?.reasoning_tokens) ||
-      outputTokens - tokenCount(usage.completion_tokens ?? outputTokens),
-  }
-  // OpenRouter states what it charged.
-  if (typeof usage.cost === 'number' && usage.cost > 0) reported.cost = usage.cost
-  return reported
+    outputTokens: completion + uncounted,
+    cachedTokens: usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens,
+    cacheWriteTokens: usage.prompt_tokens_details?.cache_write_tokens,
+    reasoningTokens: usage.completion_tokens_details?.reasoning_tokens ?? uncounted,
+    // With the user's own key at the model's maker, it is only the router's fee.
+    cost: usage.is_byok ? undefined : usage.cost,
+  })
 }

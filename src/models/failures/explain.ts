@@ -10,15 +10,24 @@ import { readReport } from './report.js'
 const LONGEST_QUOTE = 600
 const UNREACHABLE = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|CONNECT_TIMEOUT/
 const MISCONFIGURED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION_NUMBER|INVALID_ARG|INVALID_URL/
+const REJECTED_STATE =
+  /invalid .?signature.? in .?thinking|invalid_encrypted_content|corrupted thought signature|thought signature is not valid/i
+const RETRY_NOW: ModelFailure = { kind: 'transient', code: 'model_error', message: '', retryAfterMs: 0 }
 
 /** Turns whatever an attempt threw into a failure, with a message that is safe to show and to store. */
-export function explain(error: unknown, connection: Connection, request: ModelRequest): ModelFailure {
-  const { label, keyHint, secrets } = connection
+export async function explain(
+  error: unknown,
+  connection: Connection,
+  request: ModelRequest,
+): Promise<ModelFailure> {
+  const { label, keyHint, staleState } = connection
+  const secrets = await connection.secrets()
   const quote = (text: string) => oneLine(scrub(text, secrets))
   if (error instanceof ModelError) return { ...error.failure, message: quote(error.message) }
   if (error instanceof ServerError) {
     const report = readReport(error)
-    const verdict = classify(report, request.maxOutputTokens, keyHint)
+    const isMended = REJECTED_STATE.test(report.text) && staleState.drop(request.messages)
+    const verdict = isMended ? RETRY_NOW : classify(report, request.maxOutputTokens, keyHint)
     const said = sentence(`${label} answered ${error.status ?? 'with an error'}`, quote(report.message))
     return { ...verdict, message: `${said} ${verdict.message}`.trim() }
   }

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream'
 import { StringDecoder } from 'node:string_decoder'
 import { createParser } from 'eventsource-parser'
-import { type Listener, ServerError } from '../protocol.js'
+import { type Listener, ServerError, type WireReply } from '../protocol.js'
 import { parseOrText } from '../wire-json.js'
 
 /** Far above any real reply: 128,000 deltas of 300 bytes are 40 MB. */
@@ -15,6 +15,14 @@ export interface EventReader {
   read(data: string): boolean
   /** The server answered with one JSON document and no stream. */
   readWhole(document: object): void
+  reply(): WireReply
+}
+
+export function parseEvent<Event>(data: string): Event {
+  const event = parseOrText(data)
+  if (typeof event === 'object') return (event ?? {}) as Event
+  if (/^\s*(ping|keep-?alive)?\s*$/i.test(data)) return {} as Event
+  throw new ServerError(undefined, `An event is not JSON: ${data}`)
 }
 
 /** Feeds server-sent events to `reader`, with no promise or iterator between the socket and each event. */

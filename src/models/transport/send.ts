@@ -5,6 +5,13 @@ import { type Answer, type Post, post } from './http.js'
 
 const LONGEST_ERROR_BYTES = 256 * 1024
 
+/** A path under `baseURL`, before any query that it has. */
+export function urlOf(baseURL: string, path: string): string {
+  const url = new URL(baseURL)
+  url.pathname = url.pathname.replace(/\/$/, '') + path
+  return url.href
+}
+
 /** Posts with the user's `fetch` or the built-in client, and throws a `ServerError` unless it succeeds. */
 export async function send(url: string, request: Post, fetch: Endpoint['fetch']): Promise<Answer> {
   const answer = await (fetch ? postWith(fetch, url, request) : post(url, request))
