@@ -7,6 +7,8 @@ export default defineConfig({
   },
   format: 'esm',
   target: 'node20',
+  // Its hundreds of small modules take four times as long to load as one bundle.
+  noExternal: [/^openai\//],
   clean: true,
   removeNodeProtocol: false,
 })

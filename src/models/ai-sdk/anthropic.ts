@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream'
 import { createAnthropic } from '@ai-sdk/anthropic'
 import type { Endpoint, Protocol } from '../protocol.js'
-import { send, urlOf } from '../transport/send.js'
+import { readErrorBody, send, urlOf } from '../transport/send.js'
 import { aiSdkProtocol } from './protocol.js'
 
 /** Anthropic's Messages. Unlike its OpenAI-style endpoint, it caches prompts and returns signed thinking. */
@@ -14,8 +14,9 @@ export function anthropicProtocol(endpoint: Endpoint): Protocol {
     apiKey,
     async fetch(_url, init) {
       const request = { headers: init?.headers, body: init?.body, signal: init?.signal }
-      const { body, headers } = await send(url, request as Parameters<typeof send>[1], fetch)
-      return new Response(Readable.toWeb(body) as ReadableStream, { headers })
+      const { status, body, headers } = await send(url, request as Parameters<typeof send>[1], fetch)
+      const content = status < 300 ? (Readable.toWeb(body) as ReadableStream) : await readErrorBody(body)
+      return new Response(content, { status, headers })
     },
   })
   // Routers and catalogs write `claude-opus-4.8`, and Anthropic itself `claude-opus-4-8`.

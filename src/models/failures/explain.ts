@@ -31,14 +31,19 @@ export async function explain(
     const said = sentence(`${label} answered ${error.status ?? 'with an error'}`, quote(report.message))
     return { ...verdict, message: `${said} ${verdict.message}`.trim() }
   }
-  // `fetch` says only "fetch failed", and keeps the reason in `cause`.
-  const cause = (error as Error | undefined)?.cause ?? error
+  const cause = rootCause(error)
   const code = String((cause as NodeJS.ErrnoException | undefined)?.code ?? '')
-  const reason = quote(messageOf(cause) || code)
+  const reason = code === 'ECONNRESET' ? 'the connection broke' : quote(messageOf(cause) || code)
   const message = UNREACHABLE.test(code)
     ? `${sentence(`Cannot reach ${label}`, reason)} Check the address, and that the server is running.`
     : sentence(`The call to ${label} failed`, reason)
   return { kind: MISCONFIGURED.test(code) ? 'fatal' : 'transient', code: 'model_error', message }
+}
+
+/** Clients say only "Connection error" or "fetch failed", and keep the reason in `cause`. */
+function rootCause(error: unknown, depth = 0): unknown {
+  const cause = (error as Error | undefined)?.cause
+  return cause && depth < 5 ? rootCause(cause, depth + 1) : error
 }
 
 const sentence = (start: string, quote: string): string =>

@@ -1,27 +1,6 @@
-import { createRequire } from 'node:module'
+import type * as Http from 'node:http'
 import type { Readable } from 'node:stream'
 import type { Dispatcher } from 'undici'
-
-// undici's index also loads fetch, WebSocket and caches, which takes three times as long as these parts.
-const load = createRequire(import.meta.url)
-const request: Dispatcher['request'] = load('undici/lib/api/api-request.js')
-
-// The watchdog times a call, so undici's own limits of five minutes are off.
-const OPTIONS = { headersTimeout: 0, bodyTimeout: 0 }
-const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/
-const PROXY_VARIABLES = ['http_proxy', 'HTTP_PROXY', 'https_proxy', 'HTTPS_PROXY']
-
-let direct: Dispatcher | undefined
-let proxied: Dispatcher | undefined
-
-function dispatcherFor({ hostname }: URL): Dispatcher {
-  if (LOOPBACK.test(hostname) || !PROXY_VARIABLES.some((name) => process.env[name])) {
-    direct ??= new (load('undici/lib/dispatcher/agent.js'))(OPTIONS) as Dispatcher
-    return direct
-  }
-  proxied ??= new (load('undici/lib/dispatcher/env-http-proxy-agent.js'))(OPTIONS) as Dispatcher
-  return proxied
-}
 
 export interface Post {
   headers: Record<string, string>
@@ -35,16 +14,51 @@ export interface Answer {
   body: Readable
 }
 
-/** Posts through the proxy that the environment names. It follows no redirect, so no key can. */
-export async function post(address: string, { headers, body, signal }: Post): Promise<Answer> {
+const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/
+const PROXY_VARIABLES = ['http_proxy', 'HTTP_PROXY', 'https_proxy', 'HTTPS_PROXY']
+/** How long a connection may take to open, and how long an unused one is kept. */
+const SOCKET_TIMEOUT_MS = 15_000
+
+/** Posts through the proxy that the environment names, if any. It follows no redirect, so no key can. */
+export function post(address: string, request: Post): Promise<Answer> {
   const url = new URL(address)
-  const answer = await request.call(dispatcherFor(url), {
-    origin: url.origin,
-    path: url.pathname + url.search,
-    method: 'POST',
-    headers,
-    body,
-    signal,
+  const mayUseProxy = !LOOPBACK.test(url.hostname) && PROXY_VARIABLES.some((name) => process.env[name])
+  return mayUseProxy ? postByProxy(url, request) : postDirectly(url, request)
+}
+
+const agents: Record<string, Http.Agent> = {}
+
+function postDirectly(url: URL, { headers, body, signal }: Post): Promise<Answer> {
+  // Importing `node:http` would also load all of Node's WebSocket and fetch.
+  const http = process.getBuiltinModule(url.protocol.slice(0, -1)) as typeof Http
+  agents[url.protocol] ??= new http.Agent({ keepAlive: true, timeout: SOCKET_TIMEOUT_MS })
+  return new Promise((resolve, reject) => {
+    const request = http.request(url, { method: 'POST', headers, signal, agent: agents[url.protocol] })
+    request.on('response', (response) => {
+      resolve({
+        status: response.statusCode ?? 0,
+        headers: response.headers as Answer['headers'],
+        body: response,
+      })
+    })
+    request.on('timeout', () => {
+      if (request.socket?.connecting)
+        request.destroy(Object.assign(new Error('no answer'), { code: 'CONNECT_TIMEOUT' }))
+    })
+    request.on('error', reject).end(body)
   })
-  return { status: answer.statusCode, headers: answer.headers as Answer['headers'], body: answer.body }
+}
+
+let proxy: Dispatcher | undefined
+
+async function postByProxy(url: URL, request: Post): Promise<Answer> {
+  const undici = await import('undici')
+  // The watchdog times a call, so undici's own limits of five minutes are off.
+  proxy ??= new undici.EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0 })
+  const { statusCode, headers, body } = await undici.request(url, {
+    ...request,
+    method: 'POST',
+    dispatcher: proxy,
+  })
+  return { status: statusCode, headers: headers as Answer['headers'], body }
 }

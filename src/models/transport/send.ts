@@ -1,6 +1,5 @@
 import { Readable } from 'node:stream'
-import { type Endpoint, ServerError } from '../protocol.js'
-import { parseOrText } from '../wire-json.js'
+import type { Endpoint } from '../protocol.js'
 import { type Answer, type Post, post } from './http.js'
 
 const LONGEST_ERROR_BYTES = 256 * 1024
@@ -12,12 +11,9 @@ export function urlOf(baseURL: string, path: string): string {
   return url.href
 }
 
-/** Posts with the user's `fetch` or the built-in client, and throws a `ServerError` unless it succeeds. */
-export async function send(url: string, request: Post, fetch: Endpoint['fetch']): Promise<Answer> {
-  const answer = await (fetch ? postWith(fetch, url, request) : post(url, request))
-  if (answer.status < 300) return answer
-  throw new ServerError(answer.status, parseOrText(await readStart(answer.body)), answer.headers)
-}
+/** Posts with the user's `fetch`, or else with the built-in client. */
+export const send = (url: string, request: Post, fetch: Endpoint['fetch']): Promise<Answer> =>
+  fetch ? postWith(fetch, url, request) : post(url, request)
 
 async function postWith(fetch: NonNullable<Endpoint['fetch']>, url: string, request: Post): Promise<Answer> {
   const { signal, headers } = request
@@ -27,7 +23,7 @@ async function postWith(fetch: NonNullable<Endpoint['fetch']>, url: string, requ
   return { status: response.status, headers: Object.fromEntries(response.headers), body }
 }
 
-async function readStart(body: Readable): Promise<string> {
+export async function readErrorBody(body: Readable): Promise<string> {
   const chunks: Buffer[] = []
   let size = 0
   try {
