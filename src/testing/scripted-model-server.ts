@@ -27,7 +27,8 @@ export function asFetch(respond: Responder) {
     )
     signal.throwIfAborted()
     async function* bytes() {
-      for await (const piece of body) yield Buffer.from(piece)
+      // A `Response` never gets past an empty piece.
+      for await (const piece of body) if (piece) yield Buffer.from(piece)
     }
     return new Response(bytes(), head)
   }

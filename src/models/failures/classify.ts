@@ -13,7 +13,13 @@ const BAD_REQUEST_CODES = /invalid_|validation|bad_?request|not_found/i
 /** Decides what could help. Look-alikes are ruled out before an overflow is believed. */
 export function classify(report: Report, sentCap: number | undefined, keyHint: string): Verdict {
   const { status, codes, text } = report
-  if (status === 402 || QUOTA_CODES.test(codes) || /credit balance is too low/i.test(text)) {
+  // Groq quotes the reply that it could not parse. The next one is sampled anew.
+  if (codes.includes('tool_use_failed')) return { kind: 'transient', code: 'model_error', message: '' }
+  if (
+    status === 402 ||
+    QUOTA_CODES.test(codes) ||
+    /credit balance is too low|have any credits|used all available credits/i.test(text)
+  ) {
     return { kind: 'fatal', code: 'quota', message: "Check the account's credit and limits." }
   }
   if (

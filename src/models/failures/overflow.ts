@@ -24,7 +24,7 @@ export const statedWindow = (text: string): number | undefined =>
     text,
     /"n_ctx": ?(\d+)/,
     /(?:context|prompt|model) (?:length|size) (?:is|of) (?:only )?(\d[\d,]*)/i,
-    /(?:context (?:length|size)|tokens allowed) \((\d+)/i,
+    /(?:context (?:length|size) \(|tokens allowed \(?)(\d+)/i,
     /(?:configured limit of|while limit is) (\d[\d,]*)/i,
     /\d (?:tokens )?> (\d+)/,
     /(\d+) maximum context length/i,

@@ -48,16 +48,17 @@ export function numberIn(text: string, ...patterns: RegExp[]): number | undefine
   return digits ? Number(digits.replaceAll(',', '')) : undefined
 }
 
+const WAIT_IN_WORDS = /(?:again in |retry in |retryDelay\W{1,6})(?:(\d+)h)?(?:(\d+)m)?([\d.]+) ?(ms|s)/i
+
 /** How long the server asks to be left alone. */
 export function retryAfterMs({ headers, text }: Report, now: number): number | undefined {
   const header = String(headers['retry-after'] ?? '').trim()
-  const [, minutes = 0, amount, unit] =
-    /(?:again in|retry in|retryDelay\W+) ?(?:(\d+)m)?([\d.]+) ?(ms|s)/i.exec(text) ?? []
+  const [, hours = 0, minutes = 0, amount, unit] = WAIT_IN_WORDS.exec(text) ?? []
   const wait = [
     Number(headers['retry-after-ms'] || Number.NaN),
     Number(header || Number.NaN) * 1000,
     Date.parse(header) - now,
-    Number(minutes) * 60_000 + Number(amount) * (unit === 'ms' ? 1 : 1000),
+    (Number(hours) * 60 + Number(minutes)) * 60_000 + Number(amount) * (unit === 'ms' ? 1 : 1000),
   ].find(Number.isFinite)
   return wait === undefined ? undefined : Math.max(0, Math.ceil(wait))
 }
