@@ -28,7 +28,9 @@ export interface Conversation {
   /** The turn's latest reply, joined to any before it that were cut off. */
   answer: { text: string; seq?: number; cutOff?: boolean }
   result?: TurnResult
+  /** Why the latest model call failed, and the latest compaction. */
   failure?: ModelFailure
+  compactionError?: string
   usage: Usage
   todos: Todo[]
   /** The hash of each file that the model has seen since the last compaction. */

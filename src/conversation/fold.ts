@@ -146,7 +146,7 @@ export function resultOfRecord({ status, text, usage, error }: RecordOf<'turn.en
 }
 
 function endTurn(state: Conversation, record: RecordOf<'turn.ended'>): Conversation {
-  const ended = { ...state, result: resultOfRecord(record), failure: undefined }
+  const ended = { ...state, result: resultOfRecord(record), failure: undefined, compactionError: undefined }
   if (record.error?.code !== CONTEXT_OVERFLOW_CODE) return ended
   // A message that can never fit would fail every later turn too.
   const lastAnswer = state.messages.findLastIndex(
@@ -168,6 +168,8 @@ function clipOversized(message: Message): Message {
 function endCompaction(state: Conversation, record: RecordOf<'compaction.ended'>): Conversation {
   const inBackground = record.reason === 'background'
   const plan = inBackground ? state.background?.plan : record.plan
-  const next = inBackground ? { ...state, background: undefined } : state
+  const next = inBackground
+    ? { ...state, background: undefined }
+    : { ...state, compactionError: record.error }
   return plan && wasApplied(record) ? applyCompaction(next, plan, record.seq) : next
 }

@@ -1,3 +1,4 @@
+import type { AppFold } from './app-records.js'
 import { EMPTY_CONVERSATION, stepMessages } from './conversation.js'
 import { type FoldOptions, fold } from './fold.js'
 import type { Message } from './messages.js'
@@ -19,13 +20,18 @@ export async function collectTranscript(
   options: FoldOptions,
 ): Promise<TranscriptPage> {
   const messages: Message[] = []
+  // The app's fold shows here by what it adds, never by what it removes.
+  const addOnly: AppFold = (input) => [
+    ...input.messages,
+    ...(options.fold?.({ ...input, messages: [] }) ?? []),
+  ]
   let state = EMPTY_CONVERSATION
   let pageEnd = 0
   for await (const records of batches) {
     for (const record of records) {
       if (record.type === 'compaction.ended') continue
       const isFull = messages.length >= limit && !state.step
-      state = fold(state, record, options)
+      state = fold(state, record, { fold: addOnly })
       if (isFull && (state.step || state.messages.length > 0)) return { messages, next: pageEnd }
       pageEnd = record.seq
       messages.push(...state.messages)

@@ -27,7 +27,7 @@ export function keyOf(record: LogRecord): string | undefined {
 const repeatedField = (record: LogRecord) => (record.type === 'turn.ended' ? 'text' : 'content')
 
 export function encodeRecord(record: LogRecord): StoredRecord {
-  const { seq, ...body }: Record<string, unknown> = record
+  const body: Record<string, unknown> = { ...record, seq: undefined }
   if (body.from !== undefined) {
     const text = body[repeatedField(record)]
     if (typeof text !== 'string' || text.length > LONGEST_REPEATED_TEXT)

@@ -1,0 +1,127 @@
+import type { Kit } from '../agent/kit.js'
+import { messageOf } from '../conversation/errors.js'
+import type { Content, ToolCall } from '../conversation/messages.js'
+import type { CallResult } from '../conversation/records.js'
+import { fingerprint } from '../conversation/repeats.js'
+import type { ToolOutcome } from '../machines/types.js'
+import type { Journal } from '../persistence/journal.js'
+import type { OutputLimit, ToolContext } from '../tools/define-tool.js'
+import { parseInput } from '../tools/input.js'
+import { toContent } from '../tools/output.js'
+
+export interface RunnerSetup extends Pick<ToolContext, 'sessionId' | 'meta' | 'sandbox'> {
+  journal: Journal
+  kit(): Promise<Kit>
+  outputLimit(): OutputLimit
+  transcript: ToolContext['log']['transcript']
+}
+
+interface Run {
+  controller: AbortController
+  outcome?: ToolOutcome[]
+}
+
+type Effects = Pick<CallResult, 'reads' | 'todos' | 'usage'>
+
+export const printOf = (call: Omit<ToolCall, 'callId'>, content: Content): string =>
+  fingerprint(call.name + call.arguments + (typeof content === 'string' ? content : JSON.stringify(content)))
+
+/** A session's running tool calls. They outlive the actor that launched them, as the machine moves on with each result. */
+export class CallRunner {
+  readonly #runs = new Map<string, Run>()
+  #onOutcome?: () => void
+
+  constructor(private readonly setup: RunnerSetup) {}
+
+  /** A call that is already running is left as it is. */
+  launch(callId: string): void {
+    if (this.#runs.has(callId)) return
+    const run: Run = { controller: new AbortController() }
+    this.#runs.set(callId, run)
+    void this.#run(callId, run.controller.signal).then((outcome) => {
+      run.outcome = outcome
+      this.#onOutcome?.()
+    })
+  }
+
+  /** What is known of these calls. One that was never launched goes back in line. */
+  outcomes(callIds: readonly string[]): ToolOutcome[] {
+    return callIds.flatMap((callId) => {
+      const run = this.#runs.get(callId)
+      return run ? (run.outcome ?? []) : [{ type: 'tool.suspended', callId } as const]
+    })
+  }
+
+  /** Resolves once some, or all, of these calls have an outcome. A later wait takes the place of this one. */
+  until(which: 'some' | 'every', callIds: readonly string[]): Promise<void> {
+    return new Promise((resolve) => {
+      this.#onOutcome = () => {
+        if (callIds[which]((callId) => !this.#runs.has(callId) || this.#runs.get(callId)?.outcome)) resolve()
+      }
+      this.#onOutcome()
+    })
+  }
+
+  /** To be called once a call's outcome is in the log. */
+  forget(callId: string): void {
+    this.#runs.delete(callId)
+  }
+
+  abortAll(reason: Error): void {
+    for (const { controller, outcome } of this.#runs.values()) if (!outcome) controller.abort(reason)
+  }
+
+  contextFor(callId: string, signal: AbortSignal): { context: ToolContext; effects: Effects } {
+    const { sessionId, meta, sandbox, journal, outputLimit, transcript } = this.setup
+    const effects: Effects = {}
+    const log: ToolContext['log'] = {
+      transcript,
+      readHash: (path) =>
+        [effects.reads ?? {}, journal.state.conversation.reads].find((reads) => Object.hasOwn(reads, path))?.[
+          path
+        ],
+      noteRead: (path, hash) => {
+        effects.reads = { ...effects.reads, [path]: hash }
+      },
+      setTodos: (todos) => {
+        effects.todos = todos.map(({ content, status }) => ({ content, status }))
+      },
+    }
+    return { context: { signal, callId, sessionId, meta, sandbox, outputLimit: outputLimit(), log }, effects }
+  }
+
+  async #run(callId: string, signal: AbortSignal): Promise<ToolOutcome[]> {
+    const { step } = this.setup.journal.state.conversation
+    const call = step?.reply?.toolCalls?.find((planned) => planned.callId === callId) as ToolCall
+    const { context, effects } = this.contextFor(callId, signal)
+    const end = (content: Content, isError?: true): ToolOutcome[] => [
+      { type: 'tool.ended', callId, content, isError, print: printOf(call, content), ...effects },
+    ]
+    try {
+      const { tools } = await this.setup.kit()
+      const tool = tools.get(call.name)
+      if (!tool)
+        throw new Error(
+          `There is no tool named ${call.name}. The tools are: ${[...tools.keys()].join(', ') || 'none'}.`,
+        )
+      const parsed = await parseInput(tool, call)
+      // A default such as the time of day must not make the input differ from the one that was approved.
+      const shown = step?.approvals.find((approval) => approval.callId === callId)?.input
+      const input =
+        shown === undefined || JSON.stringify(shown) === JSON.stringify(parsed)
+          ? parsed
+          : structuredClone(shown)
+      signal.throwIfAborted()
+      return end(toContent(await tool.execute(input, context), context.outputLimit))
+    } catch (error) {
+      const cause = messageOf(error) || 'The tool failed, and gave no reason.'
+      return end(
+        toContent(
+          signal.aborted ? `The call was cancelled while it ran. ${cause}` : cause,
+          context.outputLimit,
+        ),
+        true,
+      )
+    }
+  }
+}

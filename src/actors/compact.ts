@@ -1,0 +1,116 @@
+import { budgetOf } from '../compaction/budget.js'
+import { countRequest } from '../compaction/count.js'
+import { summaryAllowance } from '../compaction/cut.js'
+import { estimateMessages, estimatePrompt } from '../compaction/estimate.js'
+import { makePlan } from '../compaction/plan.js'
+import { summarizeOldest } from '../compaction/strategies.js'
+import type { CompactionInput } from '../compaction/strategy.js'
+import { type Summarizer, summarizeMessages } from '../compaction/summarizer.js'
+import { applyCompaction } from '../conversation/apply-compaction.js'
+import { messageOf } from '../conversation/errors.js'
+import type { CompactionReason } from '../conversation/records.js'
+import { addUsage, NO_USAGE } from '../conversation/usage.js'
+import type { CompactionOutcome } from '../machines/types.js'
+import { activeModel, type Effect, type Services } from './services.js'
+
+const NOTHING_TO_CUT = 'There is nothing to cut: the context holds only what must be kept.'
+
+/** Compacts while the turn waits. A failure is part of its outcome. */
+export const compact: Effect<'compact'> = (services, signal, { reason }) =>
+  runCompaction(services, signal, reason)
+
+/** Makes a summary beside the turn. It is applied later, so it is given as a plan. */
+export const summarize: Effect<'summarize'> = async (services, signal) => {
+  const outcome = await runCompaction(services, signal, 'background')
+  return outcome.plan ? { type: 'summary.ready', plan: outcome.plan, usage: outcome.usage } : outcome
+}
+
+async function runCompaction(
+  services: Services,
+  signal: AbortSignal,
+  reason: CompactionReason,
+): Promise<CompactionOutcome> {
+  const { conversation } = services.journal.state
+  await services.journal.committed(signal)
+  const outcome: CompactionOutcome = { type: 'compaction.ended', reason, tokensBefore: 0, tokensAfter: 0 }
+  try {
+    const { compaction } = services.agent.settings
+    const { prompt } = await services.kit()
+    const model = activeModel(services)
+    const {
+      window,
+      limit,
+      backgroundAt = limit,
+    } = budgetOf(compaction, model.ref, conversation.learnedWindow)
+    const { tokens } = await countRequest(compaction.countTokens, prompt, conversation, model.ref)
+    outcome.tokensBefore = outcome.tokensAfter = tokens
+
+    const fixed = estimatePrompt(prompt)
+    const estimated = estimateMessages(conversation.messages)
+    const scale = Math.max(1, (tokens - fixed) / (estimated || 1))
+    const room = roomFor(reason, {
+      fixed,
+      held: estimated * scale,
+      window,
+      line: reason === 'background' ? backgroundAt : limit,
+    })
+    if (room <= 0) {
+      const error = `The instructions and tools alone take about ${fixed} tokens, so no compaction can reach the limit of ${limit}. Shorten them, or raise the limit.`
+      return { ...outcome, error, futile: true }
+    }
+
+    const { summaryModel } = services.agent
+    const summarizer: Summarizer = {
+      ...(summaryModel ? { model: summaryModel, window: summaryModel.ref.contextWindow } : { model, window }),
+      prompt: summaryModel ? undefined : prompt,
+      scale: Math.min(scale, MOST_TOKENIZER_SCALE),
+      summaryTokens: Math.min(summaryAllowance(room), (summaryModel?.ref.contextWindow ?? window) / 8),
+      signal,
+      onUsage: (usage) => {
+        outcome.usage = addUsage(outcome.usage ?? NO_USAGE, usage)
+      },
+    }
+    const input: CompactionInput = {
+      messages: conversation.messages,
+      reason,
+      room,
+      signal,
+      count: (messages) => estimateMessages(messages) * scale,
+      summarize: (messages) => summarizeMessages(summarizer, messages),
+    }
+    const plan = await makePlan(compaction.strategy ?? summarizeOldest(), input, conversation)
+    if (!plan) return { ...outcome, error: NOTHING_TO_CUT }
+    const latest = services.journal.state.conversation
+    if (
+      reason !== 'background' &&
+      conversation.messages.some((message, index) => latest.messages[index] !== message)
+    )
+      return { ...outcome, stale: true }
+
+    const after = applyCompaction(conversation, plan, 0)
+    const { tokens: tokensAfter } = await countRequest(compaction.countTokens, prompt, after, model.ref)
+    const gains =
+      reason === 'overflow' || tokensAfter < tokens || estimateMessages(after.messages) < estimated
+    if (!gains)
+      return { ...outcome, error: 'The summary is no shorter than what it would replace.', futile: true }
+    const pinsTooMuch = tokensAfter > limit || undefined
+    return { ...outcome, plan, tokensAfter, futile: pinsTooMuch }
+  } catch (error) {
+    return { ...outcome, error: messageOf(error) || 'The strategy failed, and gave no reason.' }
+  }
+}
+
+/** A tokenizer of single bytes counts about this many times the estimate, and none counts more. */
+const MOST_TOKENIZER_SCALE = 5
+
+/** The tokens that messages may take after a compaction. */
+function roomFor(
+  reason: CompactionReason,
+  { fixed, held, line, window }: { fixed: number; held: number; line: number; window: number },
+): number {
+  // Where the line is out of reach, compacting is worth its price only once the window itself is at stake.
+  const isForced = reason === 'overflow' || reason === 'manual' || fixed + held > window
+  const room = (fixed < line || !isForced ? line : window) - fixed
+  // An overflow shows that the count or the window is wrong, so being under the limit proves nothing.
+  return reason === 'overflow' ? Math.max(1, Math.min(room, held / 2)) : room
+}

@@ -1,0 +1,174 @@
+import { randomUUID } from 'node:crypto'
+import * as z from 'zod'
+import { checkOptions } from '../agent/check-options.js'
+import type { Agent } from '../agent/define-agent.js'
+import { aFunction } from '../compaction/options.js'
+import { TurnwiseError } from '../conversation/errors.js'
+import { GroupCommit } from '../persistence/group-commit.js'
+import { openStore } from '../persistence/open-store.js'
+import type { Store } from '../persistence/store.js'
+import { sessionNotFound, wrongAgent } from '../persistence/store-errors.js'
+import { branchRecords, requireSession, writeSession } from './copy.js'
+import { EventHub } from './event-hub.js'
+import type { Host } from './host.js'
+import { checkId, checkListQuery, checkMeta } from './inputs.js'
+import { forwardInspection, type Inspector } from './inspect.js'
+import { closedError } from './loaded-session.js'
+import { StoreReader } from './reader.js'
+import { Registry } from './registry.js'
+import type { Harness, Session } from './types.js'
+import { Workspaces } from './workspaces.js'
+
+/** What `createHarness` takes. */
+export interface HarnessOptions<Output = unknown> {
+  agent: Agent<Output>
+  /** A SQLite path (`.turnwise/sessions.db` by default), `':memory:'`, a `postgres://` URL, or a `Store` that you close. */
+  store?: string | Store
+  /** An XState inspection observer. It gets no text of the conversation, unless `inspectContent` is set. */
+  inspect?: Inspector
+  inspectContent?: boolean
+  /** How long a session stays loaded with nothing to do. Five minutes by default. */
+  idleMs?: number
+  /** Told which back end a session's sandbox uses, when it starts. */
+  onSandbox?: Host['onSandbox']
+}
+
+const duration = z
+  .number()
+  .nonnegative()
+  .max(2 ** 31 - 1)
+
+const harnessOptions = z.strictObject({
+  agent: z.custom<Agent>((value) => 'settings' in Object(value), 'expected what defineAgent gives'),
+  store: z
+    .union(
+      [z.string().min(1), z.custom<Store>((value) => 'commit' in Object(value))],
+      "expected a path, ':memory:', a URL or a Store",
+    )
+    .optional(),
+  inspect: z
+    .custom<Inspector>((value) => Object(value) === value, 'expected a function or an observer')
+    .optional(),
+  inspectContent: z.boolean().default(false),
+  idleMs: duration.default(5 * 60_000),
+  onSandbox: aFunction<NonNullable<Host['onSandbox']>>().optional(),
+})
+
+/** Opens the store, and gives the harness that runs the agent's sessions. It starts none of them. */
+export async function createHarness<Output = unknown>(
+  options: HarnessOptions<Output>,
+): Promise<Harness<Output>> {
+  const {
+    agent,
+    store: given,
+    inspect,
+    inspectContent,
+    idleMs,
+    onSandbox,
+  } = checkOptions('createHarness', harnessOptions, options)
+  const store = typeof given === 'object' ? given : await openStore(given)
+  let closing: Promise<void> | undefined
+  const host: Host = {
+    agent,
+    store,
+    idleMs,
+    onSandbox,
+    hub: new EventHub(),
+    group: new GroupCommit(store),
+    workspaces: new Workspaces(agent, store),
+    loaded: new Map(),
+    inspect: inspect && forwardInspection(inspect, inspectContent),
+    storedState: (id) => host.loaded.get(id)?.journal.stored,
+    checkOpen: () => {
+      if (closing) throw closedError()
+    },
+  }
+  const sessions = new Registry(host)
+
+  const checked = (id: unknown): string => {
+    host.checkOpen()
+    return checkId("The session's id", id)
+  }
+  const requireOwn = async (id: string) => {
+    const info = await requireSession(host, checked(id))
+    if (info.agent !== agent.name) throw wrongAgent(id, info.agent, agent.name)
+    return info
+  }
+
+  const harness: Harness = {
+    agent,
+    events$: host.hub.observe(),
+
+    open: async (id, { meta } = {}) => sessions.open(checked(id), checkMeta(meta)),
+
+    read: async (id) => new StoreReader(host, id, (await requireSession(host, checked(id))).meta),
+
+    async list(query) {
+      host.checkOpen()
+      return store.list(checkListQuery(query))
+    },
+
+    async resume() {
+      const resumed: Session[] = []
+      let cursor: string | undefined
+      do {
+        const page = await harness.list({ agent: agent.name, status: 'running', cursor })
+        for (const { id, parent } of page.sessions) {
+          if (parent === undefined)
+            await harness.open(id).then((session) => resumed.push(session), unlessBusy)
+        }
+        cursor = page.cursor
+      } while (cursor)
+      return resumed
+    },
+
+    async fork(id, { at, as = randomUUID() } = {}) {
+      const { meta } = await requireOwn(id)
+      const records = await branchRecords(host, id, at)
+      await writeSession(host, { id: checked(as), agent: agent.name, meta }, records, () =>
+        host.workspaces.copy(id, as),
+      )
+      return harness.open(as)
+    },
+
+    async delete(id) {
+      const info = await requireOwn(id)
+      await sessions.end(id, sessionNotFound(id))
+      const { epoch } = await store.claim(info)
+      try {
+        await host.workspaces.remove(id)
+        await store.delete(id, epoch)
+      } finally {
+        await store.release(id, epoch)
+      }
+    },
+
+    async *export(id) {
+      const { exportLines } = await import('./json-lines.js')
+      yield* exportLines(store, await requireSession(host, checked(id)))
+    },
+
+    async import(lines, { as } = {}) {
+      const { parseExport } = await import('./json-lines.js')
+      const { session, records } = await parseExport(lines)
+      const id = checked(as ?? session.id)
+      await writeSession(host, { ...session, id }, records)
+      return id
+    },
+
+    async close(options = {}) {
+      const { graceMs } = checkOptions('close', z.strictObject({ graceMs: duration.default(0) }), options)
+      closing ??= sessions.endAll(closedError(), graceMs).then(async () => {
+        host.hub.close()
+        await host.workspaces.close()
+        if (store !== given) await store.close()
+      })
+      return closing
+    },
+  }
+  return harness as Harness<Output>
+}
+
+function unlessBusy(error: unknown): void {
+  if (!(error instanceof TurnwiseError && error.code === 'session_busy')) throw error
+}

@@ -1,0 +1,90 @@
+import { endsDraft, type SessionEvent } from '../conversation/events.js'
+import { readBatches } from '../persistence/codec.js'
+import type { Store } from '../persistence/store.js'
+import type { EventHub } from './event-hub.js'
+
+/** A reader that falls this far behind is served from the store, so it cannot make memory grow. */
+const MOST_BUFFERED_EVENTS = 1000
+const MOST_BUFFERED_RECORDS = 50
+
+/** A session's stored events after a `seq`, then the reply so far, then live events. No record is missed or repeated. */
+export async function* followEvents(
+  { store, hub }: { store: Store; hub: EventHub },
+  sessionId: string,
+  { after = 0, signal }: { after?: number; signal?: AbortSignal },
+): AsyncGenerator<SessionEvent> {
+  let buffer: SessionEvent[] = []
+  let bufferedRecords = 0
+  let isBehind = true
+  let hasEnded = !!signal?.aborted
+  let wake = () => {}
+  const end = () => {
+    hasEnded = true
+    wake()
+  }
+  const next = (event: SessionEvent) => {
+    if (event.seq !== undefined) bufferedRecords++
+    if (buffer.length >= MOST_BUFFERED_EVENTS || bufferedRecords > MOST_BUFFERED_RECORDS) isBehind = true
+    if (isBehind) buffer = []
+    else buffer.push(event)
+    wake()
+  }
+  const stopListening = hub.listen(sessionId, { next, complete: end })
+  signal?.addEventListener('abort', end)
+
+  let seq = after
+  let turnId = ''
+  let sentOfDraft = 0
+  /** The event as this reader should get it, unless it has it already. */
+  const fresh = (event: SessionEvent): SessionEvent | undefined => {
+    if (event.type === 'text.delta') {
+      const text = event.offset < sentOfDraft ? event.text.slice(sentOfDraft - event.offset) : event.text
+      const offset = Math.max(event.offset, sentOfDraft)
+      sentOfDraft = offset + text.length
+      return text === event.text ? event : text ? { ...event, text, offset } : undefined
+    }
+    if (event.seq === undefined) return event
+    if (event.seq <= seq) return undefined
+    seq = event.seq
+    if (endsDraft(event)) sentOfDraft = 0
+    return event
+  }
+
+  try {
+    while (!signal?.aborted && (!hasEnded || buffer.length > 0)) {
+      if (isBehind && !hasEnded) {
+        bufferedRecords = 0
+        // One record more than is needed, for the id of the turn that the reply so far belongs to.
+        for await (const records of readBatches(store, sessionId, Math.max(0, seq - 1))) {
+          for (const record of records) {
+            if (record.type !== 'message.received' && record.type !== 'message.withdrawn')
+              turnId = record.turnId
+            const event = fresh({ ...record, sessionId })
+            if (event) yield event
+            if (hasEnded) return
+          }
+        }
+        // With a record published meanwhile, the draft may belong to a reply that this reader has not reached.
+        if (bufferedRecords > 0) continue
+        isBehind = false
+        buffer = [{ type: 'text.delta', text: hub.draftOf(sessionId), offset: 0, sessionId, turnId }].filter(
+          ({ text }) => text,
+        ) as SessionEvent[]
+      }
+      const batch = buffer
+      buffer = []
+      bufferedRecords = 0
+      for (const published of batch) {
+        if (published.seq !== undefined && published.seq > seq + 1) isBehind = true
+        if (isBehind) break
+        const event = fresh(published)
+        if (event) yield event
+      }
+      if (buffer.length === 0 && !isBehind && !hasEnded)
+        await new Promise<void>((resolve) => (wake = resolve))
+    }
+  } finally {
+    stopListening()
+    signal?.removeEventListener('abort', end)
+  }
+}

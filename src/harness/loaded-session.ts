@@ -1,0 +1,265 @@
+import type { Subscription } from 'xstate'
+import { bindServices, type Services } from '../actors/services.js'
+import { messageOf, TurnwiseError } from '../conversation/errors.js'
+import type { LiveEvent } from '../conversation/events.js'
+import type { LogState } from '../conversation/log-state.js'
+import type { Meta } from '../conversation/messages.js'
+import type { CompactionReport, LogRecord, RecordOf, TurnResult } from '../conversation/records.js'
+import { isUnanswered, startedCalls } from '../conversation/standing.js'
+import { loadState, type RecordOptions } from '../persistence/checkpoint.js'
+import { findEnding } from '../persistence/codec.js'
+import { Journal } from '../persistence/journal.js'
+import type { Claim } from '../persistence/store.js'
+import { storeFailed } from '../persistence/store-errors.js'
+import { type SessionSandbox, sessionSandbox } from '../sandbox/session-sandbox.js'
+import { runGuarded } from './guarded.js'
+import type { Host } from './host.js'
+import type { ModelChoice } from './model-choice.js'
+import { type Ending, resultOfEnding, waitingResult } from './results.js'
+import { createServices } from './services.js'
+import { encodeSnapshot, restoreActor, type TurnActor } from './session-actor.js'
+import { Waits } from './waits.js'
+
+export interface LoadRequest {
+  id: string
+  meta: Meta
+  models: ModelChoice
+  /** The actor of an earlier load, which the app may still hold. */
+  actor?: TurnActor
+  onIdle(): void
+  onLost(error: TurnwiseError): void
+}
+
+/** A session while this harness owns it: its claim, its journal, its sandbox and its running machine. */
+export class LoadedSession {
+  readonly journal: Journal
+  readonly actor: TurnActor
+  readonly waits = new Waits()
+  /** The report of the latest compaction that held up the session. */
+  lastReport?: CompactionReport
+  readonly #sandbox: SessionSandbox
+  readonly #services: Services
+  readonly #idleTimer: NodeJS.Timeout
+  #watching?: Subscription
+  #lastSnapshot?: string
+  #stopping?: Promise<void>
+
+  static async load(host: Host, request: LoadRequest): Promise<LoadedSession> {
+    const { store, agent } = host
+    const { id } = request
+    const claim = await store
+      .claim({ id, agent: agent.name, meta: request.meta })
+      .catch((error) => Promise.reject(storeFailed(error)))
+    try {
+      const skipped: LiveEvent[] = []
+      const onSkip = (record: number, error: string) =>
+        skipped.push({ type: 'record.skipped', record, error })
+      const loaded = await loadState(store, id, { ...agent.settings.records, onSkip }).catch((error) =>
+        Promise.reject(storeFailed(error)),
+      )
+      const workspace = await host.workspaces.pathOf({ sessionId: id, meta: claim.info.meta })
+      host.checkOpen()
+      const session = new LoadedSession(host, request, claim, loaded, workspace)
+      // Whoever opens the session can subscribe only once `open` has resolved.
+      if (skipped.length > 0) setImmediate(() => skipped.forEach(session.#report))
+      return session
+    } catch (error) {
+      await store.release(id, claim.epoch).catch(() => {})
+      throw error
+    }
+  }
+
+  private constructor(
+    private readonly host: Host,
+    private readonly request: LoadRequest,
+    readonly claim: Claim,
+    loaded: { state: LogState; checkpointIsOutdated: boolean },
+    workspace: string,
+  ) {
+    const { agent, store, group, workspaces } = host
+    const identity = { sessionId: request.id, meta: claim.info.meta }
+    const records: RecordOptions = {
+      ...agent.settings.records,
+      onSkip: (record, error) => this.#report({ type: 'record.skipped', record, error }),
+    }
+    this.actor = request.actor ?? restoreActor(agent, loaded.state, claim.snapshot, host.inspect)
+    this.journal = new Journal({
+      ...loaded,
+      id: request.id,
+      epoch: claim.epoch,
+      group,
+      records,
+      snapshot: (seq) => this.#lastSnapshot ?? encodeSnapshot(this.actor, seq),
+      onCommit: (committed) => this.#publish(committed),
+      onFailure: (error) =>
+        error.code === 'session_lost'
+          ? request.onLost(error)
+          : this.#services.publish({ type: 'store.failed', error: error.message }),
+    })
+    this.#sandbox = sessionSandbox({
+      ...identity,
+      options: agent.settings.sandbox,
+      workspace,
+      hidden: [...(store.paths ?? []), workspaces.root],
+      readOnly: [],
+      onStart: host.onSandbox,
+    })
+    this.#services = createServices(host, identity, {
+      journal: this.journal,
+      sandbox: this.#sandbox,
+      models: request.models,
+    })
+    this.#idleTimer = setTimeout(
+      () => (this.isIdle ? request.onIdle() : this.#idleTimer.refresh()),
+      host.idleMs,
+    ).unref()
+    this.#start()
+  }
+
+  #start(): void {
+    const { actor, request, journal } = this
+    bindServices(actor.system, this.#services)
+    this.host.loaded.set(request.id, this)
+    this.#watching = actor.subscribe({
+      next: () => this.waits.recheck(),
+      error: (cause) =>
+        request.onLost(
+          new TurnwiseError(
+            'session_lost',
+            `The session stopped on a fault: ${messageOf(cause)}. Open it again.`,
+            { cause },
+          ),
+        ),
+    })
+    if (request.actor) actor.send({ type: 'reload', progress: journal.state.progress })
+    else actor.start()
+    actor.send({ type: 'resume' })
+  }
+
+  get turnState(): string {
+    return this.actor.getSnapshot().value.turn
+  }
+
+  /** Nothing runs, and all is stored. */
+  get isSettled(): boolean {
+    const { turn, summary } = this.actor.getSnapshot().value
+    return (
+      (turn === 'idle' || turn === 'awaitingApproval') &&
+      summary !== 'running' &&
+      this.journal.stored === this.journal.state
+    )
+  }
+
+  get isIdle(): boolean {
+    return this.isSettled && !this.#sandbox.hasJobs()
+  }
+
+  get isStopped(): boolean {
+    return this.#stopping !== undefined
+  }
+
+  findEnding(messageId: string): Promise<Ending | undefined> {
+    return findEnding((key) => this.journal.find(key), messageId)
+  }
+
+  /** The next result of a message that is queued or running. */
+  async nextResult(messageId: string): Promise<TurnResult> {
+    let turnId = this.journal.state.progress.turn?.joined.includes(messageId)
+      ? this.journal.state.turnId
+      : messageId
+    let ending: Ending | undefined
+    const stopListening = this.host.hub.listen(this.request.id, {
+      next: (event) => {
+        if (event.type === 'message.joined' && event.id === messageId) turnId = event.turnId
+        if ((event.type === 'turn.ended' || event.type === 'message.withdrawn') && event.turnId === turnId)
+          ending = event
+      },
+    })
+    try {
+      const outcome = await this.waits.until(() => {
+        if (ending) return this.turnState === 'finishing' ? undefined : ending
+        const { stored, state } = this.journal
+        return stored === state && isUnanswered(state.progress, messageId) ? waitingResult(state) : undefined
+      })
+      return 'type' in outcome ? await resultOfEnding(this.host.agent, outcome) : outcome
+    } finally {
+      stopListening()
+    }
+  }
+
+  /** Lets go of an idle session. Its actor stays as it is, for the next load. */
+  unload(): Promise<void> {
+    this.#stopping ??= this.#release(closedError())
+    return this.#stopping
+  }
+
+  /** Stops resumably, once started tools have ended or had `graceMs`. */
+  stop(error: TurnwiseError, graceMs = 0): Promise<void> {
+    this.#stopping ??= this.#drain(graceMs).then(() => this.#release(error))
+    return this.#stopping
+  }
+
+  async #drain(graceMs: number): Promise<void> {
+    const { actor, journal } = this
+    if (actor.getSnapshot().status !== 'active') return
+    actor.send({ type: 'close' })
+    if (this.turnState === 'closing') {
+      let timer: NodeJS.Timeout | undefined
+      await Promise.race([
+        this.waits.until(() => startedCalls(journal.state.progress.turn).length === 0 || undefined),
+        new Promise((resolve) => (timer = setTimeout(resolve, graceMs))),
+      ])
+      clearTimeout(timer)
+    }
+    // A snapshot taken after `stop` would restore as stopped.
+    this.#lastSnapshot = encodeSnapshot(actor, journal.state.seq)
+    actor.stop()
+  }
+
+  async #release(error: TurnwiseError): Promise<void> {
+    const { host, request, claim } = this
+    clearTimeout(this.#idleTimer)
+    this.#watching?.unsubscribe()
+    this.#services.calls.abortAll(error)
+    // Each of these fails only where the session is in the same state as after a crash, which the next owner handles.
+    await Promise.allSettled([this.journal.close(), this.#sandbox.close()])
+    this.waits.fail(error)
+    bindServices(this.actor.system, undefined)
+    await host.store.release(request.id, claim.epoch).catch(() => {})
+    host.loaded.delete(request.id)
+  }
+
+  #publish(records: readonly LogRecord[]): void {
+    const { hub, agent } = this.host
+    if (!this.isStopped) this.#idleTimer.refresh()
+    for (const record of records) {
+      hub.publish({ ...record, sessionId: this.request.id })
+      if (record.type !== 'compaction.ended') continue
+      if (record.reason !== 'background') this.lastReport = reportOf(record)
+      runGuarded(() => agent.settings.compaction.onCompact?.(reportOf(record)))
+    }
+    this.waits.recheck()
+  }
+
+  readonly #report = (event: LiveEvent): void => {
+    if (event.type === 'record.skipped')
+      process.emitWarning(
+        `Record ${event.record} of session ${JSON.stringify(this.request.id)} was skipped: ${event.error}`,
+        'TurnwiseWarning',
+      )
+    this.#services.publish(event)
+  }
+}
+
+function reportOf({
+  reason,
+  tokensBefore,
+  tokensAfter,
+  stale,
+  error,
+}: RecordOf<'compaction.ended'>): CompactionReport {
+  return { reason, tokensBefore, tokensAfter, ...(stale && { stale }), ...(error !== undefined && { error }) }
+}
+
+export const closedError = (): TurnwiseError =>
+  new TurnwiseError('closed', 'The harness is closed. Open the session in a new harness to go on.')

@@ -1,0 +1,57 @@
+import { CallRunner } from '../actors/call-runner.js'
+import type { Services } from '../actors/services.js'
+import { assembleKit, type Kit } from '../agent/kit.js'
+import type { SessionIdentity } from '../agent/options.js'
+import { budgetOf } from '../compaction/budget.js'
+import type { Message } from '../conversation/messages.js'
+import type { Journal } from '../persistence/journal.js'
+import type { Sandbox } from '../sandbox/sandbox.js'
+import { outputLimitFor } from '../tools/output.js'
+import type { Host } from './host.js'
+import type { ModelChoice } from './model-choice.js'
+import { StoreReader } from './reader.js'
+
+const TRANSCRIPT_PAGE = 2000
+
+/** Wires one loaded session's journal, tools and models together for its actors. */
+export function createServices(
+  host: Host,
+  { sessionId, meta }: SessionIdentity,
+  { journal, sandbox, models }: { journal: Journal; sandbox: Sandbox; models: ModelChoice },
+): Services {
+  const { agent, hub } = host
+  let assembled: Promise<Kit> | undefined
+  const kit = () => {
+    assembled ??= assembleKit(agent, { sessionId, meta }, sandbox).catch((error) => {
+      assembled = undefined
+      throw error
+    })
+    return assembled
+  }
+
+  async function* transcript(): AsyncGenerator<readonly Message[]> {
+    const reader = new StoreReader({ ...host, checkOpen: () => {} }, sessionId, meta)
+    for (let after: number | undefined = 0; after !== undefined; ) {
+      const page = await reader.transcriptPage({ after, limit: TRANSCRIPT_PAGE })
+      yield page.messages
+      after = page.next
+    }
+  }
+
+  const outputLimit = () => {
+    const { turnModel = agent.model.ref, learnedWindow } = journal.state.conversation
+    return outputLimitFor(budgetOf(agent.settings.compaction, turnModel, learnedWindow).window)
+  }
+
+  return {
+    agent,
+    journal,
+    kit,
+    calls: new CallRunner({ sessionId, meta, sandbox, journal, kit, outputLimit, transcript }),
+    turnModel: () => {
+      const { conversation, progress } = journal.state
+      return models.find(progress.turn ? conversation.turnModel : conversation.chosenModel)
+    },
+    publish: (event) => hub.publish({ ...event, sessionId, turnId: journal.state.turnId }),
+  }
+}

@@ -1,0 +1,190 @@
+import { randomInt } from 'node:crypto'
+import type { SessionStatus } from '../../conversation/standing.js'
+import type {
+  Claim,
+  Commit,
+  ListQuery,
+  NewSession,
+  SessionInfo,
+  SessionList,
+  Store,
+  StoredRecord,
+} from '../store.js'
+import { sessionBusy, sessionLost, wrongAgent } from '../store-errors.js'
+import { tagsOf } from '../tags.js'
+import type { Connection } from './connection.js'
+import { OwnerLock } from './owner-lock.js'
+
+interface SessionRow {
+  number: number
+  id: string
+  agent: string
+  parent: string | null
+  meta: string
+  status: SessionStatus
+  seq: number
+  created_at: number
+  updated_at: number
+  owner: string | null
+  snapshot: string | null
+}
+
+const json = JSON.stringify
+const NUMBER = '(SELECT number FROM sessions WHERE id = ?1)'
+const RECORD = 'SELECT position & 0xffffffff AS seq, body FROM records'
+
+/** Sessions in one SQLite file, which several processes may share. */
+export class SqliteStore implements Store {
+  readonly paths: string[]
+  readonly #lock: OwnerLock
+  /** The number of each claimed session, by epoch. */
+  readonly #claims = new Map<number, number>()
+  #syncs = false
+
+  constructor(
+    private readonly db: Connection,
+    file: string | undefined,
+  ) {
+    this.paths = file ? ['', '-wal', '-shm', '-locks'].map((suffix) => file + suffix) : []
+    this.#lock = new OwnerLock(this.paths.at(-1))
+  }
+
+  async claim({ id, agent, meta, parent }: NewSession): Promise<Claim> {
+    this.#lock.hold()
+    const epoch = randomInt(2 ** 47)
+    const row = this.#write(false, () => {
+      const found = this.#row(id)
+      if (found && found.agent !== json(agent)) throw wrongAgent(id, JSON.parse(found.agent), agent)
+      if (found?.owner && this.#lock.isAlive(found.owner)) throw sessionBusy(id)
+      const sql = `INSERT INTO sessions (id, agent, parent, meta, tags, created_at, updated_at, owner, epoch)
+        VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6, ?7, ?8) ON CONFLICT (id) DO UPDATE SET owner = ?7, epoch = ?8`
+      const tags = tagsOf(meta).join('')
+      this.db.run(
+        sql,
+        json(id),
+        json(agent),
+        json(parent) ?? null,
+        json(meta),
+        tags,
+        Date.now(),
+        this.#lock.owner,
+        epoch,
+      )
+      return found ?? (this.#row(id) as SessionRow)
+    })
+    this.#claims.set(epoch, row.number)
+    return { info: toInfo(row), epoch, snapshot: row.snapshot ?? undefined }
+  }
+
+  async release(id: string, epoch: number): Promise<void> {
+    this.#claims.delete(epoch)
+    const sql = 'UPDATE sessions SET owner = NULL, epoch = NULL WHERE id = ? AND epoch = ?'
+    this.#write(false, () => this.db.run(sql, json(id), epoch))
+  }
+
+  async commit(parts: readonly Commit[], { sync }: { sync: boolean }): Promise<(Error | undefined)[]> {
+    try {
+      return this.#write(sync, () => parts.map((part) => this.#append(part)))
+    } catch (error) {
+      if (parts.length === 1) return [error as Error]
+      // One part must not fail the others, and trying each alone is cheaper than a savepoint in every commit.
+      return (await Promise.all(parts.map((part) => this.commit([part], { sync })))).flat()
+    }
+  }
+
+  #append({ id, epoch, records, status, snapshot, checkpoint }: Commit): Error | undefined {
+    const number = this.#claims.get(epoch) ?? null
+    const update =
+      'UPDATE sessions SET seq = max(seq, ?), status = ?, snapshot = ?, updated_at = ? WHERE number = ? AND epoch = ?'
+    if (!this.db.run(update, records.at(-1)?.seq ?? 0, status, snapshot ?? null, Date.now(), number, epoch))
+      return sessionLost(id)
+    for (const { seq, key, body } of records) {
+      this.db.run(
+        'INSERT OR IGNORE INTO records VALUES (? << 32 | ?, ?, ?)',
+        number,
+        seq,
+        key ? `${number} ${key}` : null,
+        body,
+      )
+    }
+    if (checkpoint) this.db.run('INSERT OR REPLACE INTO checkpoints VALUES (?, ?)', number, checkpoint)
+    return undefined
+  }
+
+  async info(id: string): Promise<SessionInfo | undefined> {
+    const row = this.#row(id)
+    return row && toInfo(row)
+  }
+
+  async checkpoint(id: string): Promise<string | undefined> {
+    return this.db.all<{ body: string }>(
+      `SELECT body FROM checkpoints WHERE session = ${NUMBER}`,
+      json(id),
+    )[0]?.body
+  }
+
+  async records(id: string, after: number, limit: number): Promise<StoredRecord[]> {
+    const sql = `${RECORD} WHERE position > ${NUMBER} << 32 | ?2 AND position < (${NUMBER} + 1) << 32 ORDER BY position LIMIT ?3`
+    return this.db.all(sql, json(id), Math.min(after, 0xffffffff), limit)
+  }
+
+  async find(id: string, key: string): Promise<StoredRecord | undefined> {
+    const sql = `${RECORD} WHERE key = ${NUMBER} || ' ' || ?2 ORDER BY position DESC LIMIT 1`
+    return this.db.all<StoredRecord>(sql, json(id), key)[0]
+  }
+
+  async list({ agent, status, meta = {}, limit = 100, cursor }: ListQuery): Promise<SessionList> {
+    const sql = `SELECT * FROM sessions WHERE number < ?1 AND (?2 IS NULL OR agent = ?2) AND (?3 IS NULL OR status = ?3)
+      AND NOT EXISTS (SELECT 1 FROM json_each(?4) WHERE instr(tags, value) = 0) ORDER BY number DESC LIMIT ?5`
+    const before = cursor === undefined ? Number.MAX_SAFE_INTEGER : Number(cursor)
+    const rows = this.db.all<SessionRow>(
+      sql,
+      before,
+      json(agent) ?? null,
+      status ?? null,
+      json(tagsOf(meta)),
+      limit + 1,
+    )
+    const sessions = rows.slice(0, limit).map(toInfo)
+    return rows.length > limit ? { sessions, cursor: String(rows[limit - 1]?.number) } : { sessions }
+  }
+
+  async delete(id: string, epoch: number): Promise<void> {
+    const number = this.#claims.get(epoch) ?? null
+    // Overwriting makes "for good" true of the file's bytes too.
+    this.db.exec('PRAGMA store.secure_delete = ON')
+    this.#write(true, () => {
+      if (!this.db.run('DELETE FROM sessions WHERE number = ? AND epoch = ?', number, epoch))
+        throw sessionLost(id)
+      this.db.run('DELETE FROM records WHERE position >= ?1 << 32 AND position < (?1 + 1) << 32', number)
+      this.db.run('DELETE FROM checkpoints WHERE session = ?', number)
+    })
+    this.db.exec('PRAGMA store.secure_delete = FAST; PRAGMA store.wal_checkpoint(TRUNCATE)')
+    this.#claims.delete(epoch)
+  }
+
+  async close(): Promise<void> {
+    this.#lock.release()
+    this.db.close()
+  }
+
+  #row(id: string): SessionRow | undefined {
+    return this.db.all<SessionRow>('SELECT * FROM sessions WHERE id = ?', json(id))[0]
+  }
+
+  #write<Result>(sync: boolean, work: () => Result): Result {
+    if (sync !== this.#syncs) this.db.exec(`PRAGMA store.synchronous = ${sync ? 'FULL' : 'NORMAL'}`)
+    this.#syncs = sync
+    return this.db.transaction(work)
+  }
+}
+
+function toInfo({ id, agent, parent, meta, status, seq, created_at, updated_at }: SessionRow): SessionInfo {
+  const info = { id: JSON.parse(id), agent: JSON.parse(agent), meta: JSON.parse(meta), status, seq }
+  return {
+    ...info,
+    ...(parent && { parent: JSON.parse(parent) }),
+    createdAt: created_at,
+    updatedAt: updated_at,
+  }
+}
