@@ -3,12 +3,17 @@ import { defineConfig } from 'tsup'
 export default defineConfig({
   entry: {
     index: 'src/index.ts',
+    machine: 'src/machines/index.ts',
     testing: 'src/testing/index.ts',
   },
   format: 'esm',
   target: 'node20',
-  // Its hundreds of small modules take four times as long to load as one bundle.
-  noExternal: [/^openai\//],
+  // Their hundreds of small modules take four times as long to load as one bundle.
+  noExternal: ['rxjs', /^openai\//],
+  // For Node, rxjs offers only CommonJS, from which nothing unused can be dropped.
+  esbuildOptions(options) {
+    options.alias = { rxjs: './node_modules/rxjs/dist/esm/index.js' }
+  },
   clean: true,
   removeNodeProtocol: false,
 })
