@@ -3,6 +3,7 @@ import { defineConfig } from 'tsup'
 export default defineConfig({
   entry: {
     index: 'src/index.ts',
+    cli: 'src/cli/main.ts',
     machine: 'src/machines/index.ts',
     testing: 'src/testing/index.ts',
   },
