@@ -1,4 +1,5 @@
 export { type Agent, defineAgent } from './agent/define-agent.js'
+export { loadAgent } from './agent/load-agent.js'
 export type { AgentOptions, ModelErrorHook, SessionIdentity } from './agent/options.js'
 export type { TokenCounter } from './compaction/count.js'
 export type { CutOptions } from './compaction/cut.js'

@@ -55,7 +55,7 @@ export function checkPrice({ limits }: AgentSettings, model: Model): void {
   throw new TurnwiseError('invalid_option', message)
 }
 
-function toolsOf(settings: AgentSettings): Map<string, Tool> {
+export function toolsOf(settings: Omit<AgentSettings, 'model'>): Map<string, Tool> {
   const tools = new Map<string, Tool>(settings.builtins ? Object.entries(builtins) : [])
   for (const [name, tool] of Object.entries(settings.tools)) {
     if (tool) {

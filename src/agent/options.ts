@@ -68,6 +68,8 @@ export const agentOptions = z.strictObject({
   /** The folder that sandbox tools work in. By default each session has its own. */
   workspace: perSession.optional(),
   sandbox: sandboxOptions.prefault({}),
+  /** Files and folders that the app loads, which the sandbox must not change. `loadAgent` fills it in. */
+  ownFiles: z.array(z.string().min(1)).default([]),
   compaction: compactionOptions.prefault({}),
   /** How the app's own records change the context. Change `version` when `fold` changes. */
   records: z

@@ -1,5 +1,6 @@
 import type { Subscription } from 'xstate'
 import { bindServices, type Services } from '../actors/services.js'
+import { readOnlyPaths } from '../agent/own-files.js'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
 import type { LiveEvent } from '../conversation/events.js'
 import type { LogState } from '../conversation/log-state.js'
@@ -101,7 +102,7 @@ export class LoadedSession {
       options: agent.settings.sandbox,
       workspace,
       hidden: [...(store.paths ?? []), workspaces.root],
-      readOnly: [],
+      readOnly: readOnlyPaths(agent, workspace),
       onStart: host.onSandbox,
     })
     this.#services = createServices(host, identity, {

@@ -1,0 +1,24 @@
+import { type Agent, defineAgent } from './define-agent.js'
+import { inFile } from './folder/in-file.js'
+import type { AgentOptions } from './options.js'
+
+type Options = Partial<AgentOptions>
+
+/**
+ * Loads an agent from a folder (`agent.ts`, `instructions.md`, `tools/`, `skills/`) or from one file. This runs
+ * its code. `overrides` replace its options, or are a function from its options to those to use.
+ */
+export async function loadAgent(
+  fileOrFolder: string,
+  overrides: Options | ((options: Options) => Options | Promise<Options>) = {},
+): Promise<Agent> {
+  const { readAgentOptions } = await import('./folder/read-folder.js')
+  const own = await readAgentOptions(fileOrFolder)
+  const options = typeof overrides === 'function' ? await overrides(own) : { ...own, ...overrides }
+  return inFile(fileOrFolder, () => {
+    const { model } = options
+    if (model === undefined) throw new Error('It names no model. Set `model` in agent.ts, or pass --model.')
+    const ownFiles = [...new Set([...(own.ownFiles ?? []), ...(options.ownFiles ?? [])])]
+    return defineAgent({ ...options, model, ownFiles })
+  })
+}
