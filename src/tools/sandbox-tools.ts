@@ -1,3 +1,9 @@
-import type { Tool } from './define-tool.js'
+import { bash } from './bash.js'
+import { editFile } from './edit-file.js'
+import { glob } from './glob.js'
+import { grep } from './grep.js'
+import { readFile } from './read-file.js'
+import { writeFile } from './write-file.js'
 
-export const sandboxTools: Record<string, Tool> = {}
+/** The built-in tools that work in the sandbox, by the names that the model sees. */
+export const sandboxTools = { bash, read_file: readFile, write_file: writeFile, edit_file: editFile, glob, grep }

@@ -1,0 +1,87 @@
+import { execFile } from 'node:child_process'
+import { dirname, relative, sep } from 'node:path'
+import type { Mask } from './masks.js'
+import { entryAt, isWithin, isWithinAny, realPath } from './paths.js'
+import { systemPaths } from './toolchains.js'
+import { grantFor, type Walls } from './walls.js'
+
+const ISOLATION = '--die-with-parent --new-session --unshare-all --cap-drop ALL'.split(' ')
+// In a namespace of its own, a command could shed the mounts that keep a file from being renamed.
+const NO_NESTING = ['--unshare-user', '--disable-userns']
+const KERNEL_FOLDERS = [['--proc', '/proc'], ['--dev', '/dev'], ['--ro-bind', '/proc/sys', '/proc/sys']]
+
+/** Runs a program to see whether it can. Resolves to why it failed, if it did. */
+export const tryRunning = (program: string, args: string[]): Promise<string | undefined> =>
+  new Promise((done) => {
+    execFile(program, args, { timeout: 20_000, env: {} }, (error, _stdout, stderr) =>
+      done(error ? stderr.trim() || error.message : undefined),
+    )
+  })
+
+/** The strongest flags that this bubblewrap runs with here. One that is installed may still be forbidden. */
+export async function probeBubblewrap(program: string): Promise<string[]> {
+  let failure: string | undefined
+  for (const flags of [[...ISOLATION, ...NO_NESTING], ISOLATION]) {
+    const mounts = ['--ro-bind', '/', '/', ...KERNEL_FOLDERS.flat(), '--perms', '0700', '--tmpfs', '/tmp']
+    failure = await tryRunning(program, [...flags, ...mounts, '/bin/sh', '-c', ':'])
+    if (!failure) return flags
+  }
+  throw new Error(failure)
+}
+
+function foldersBetween(root: string, path: string): string[] {
+  const parent = dirname(path)
+  return parent !== root && isWithin(root, parent) ? [...foldersBetween(root, parent), parent] : []
+}
+
+/** Of the hidden paths, those that would show without a mask. */
+export function pathsToMask(walls: Walls, envFiles: string[]): string[] {
+  const paths = [...new Set([...walls.hidden, ...envFiles])]
+  return paths.filter((path) => {
+    const root = grantFor(walls, path)
+    if (!root || root === path) return false
+    return !walls.hidden.some((outer) => outer !== path && outer.length > root.length && isWithin(outer, path))
+  })
+}
+
+/** The mounts that make the walls. */
+export function bubblewrapMounts(walls: Walls, masks: Mask[]): string[] {
+  const { workspace } = walls
+  const readOnly = walls.readOnly.filter(
+    (path) => entryAt(path)?.isSymbolicLink() === false && !masks.some((mask) => isWithin(mask.path, path)),
+  )
+  const granted = [workspace, ...walls.readable]
+  // A folder with a mount on it cannot be renamed, which would carry a guarded path out from under its rule.
+  // The workspace's own mount then covers these, so that files still move freely in and out of them.
+  const guarded = [...readOnly, ...masks.map(({ path }) => path).filter((path) => walls.hidden.includes(path))]
+  const pinned = new Set(guarded.flatMap((path) => foldersBetween(workspace, path)))
+  const pins = [...pinned].sort((a, b) => b.length - a.length).flatMap((path) => ['--bind', path, path])
+  const bindWorkspace = ['--bind', workspace, workspace]
+  // Mount points must not be made in the private /tmp, where a command could swap them for symlinks.
+  const scaffolds = granted
+    .filter((path) => isWithin('/tmp', dirname(path)) && dirname(path) !== '/tmp')
+    .map((path) => `/tmp/${relative('/tmp', path).split(sep)[0]}`)
+    .filter((path, at, all) => all.indexOf(path) === at && !isWithinAny(granted, path))
+  const links = systemPaths().filter((path) => realPath(path) !== path && !isWithinAny(granted, path))
+  // Git takes the files of an empty folder for deleted, but leaves alone those of one that it cannot enter.
+  const cover = ({ path, file, tracked }: Mask) =>
+    file ? ['--ro-bind', file, path] : ['--perms', tracked ? '0000' : '0755', '--tmpfs', path]
+
+  const mounts = [
+    ['--bind', walls.temp, '/tmp'],
+    ...KERNEL_FOLDERS,
+    ...links.map((path) => ['--symlink', realPath(path), path]),
+    ...scaffolds.map((path) => ['--tmpfs', path]),
+    ...walls.readable.map((path) => ['--ro-bind-try', path, path]),
+    [...(pins.length ? [...bindWorkspace, ...pins] : []), ...bindWorkspace],
+    ...readOnly.map((path) => ['--ro-bind', path, path]),
+    ...masks.map(cover),
+  ]
+  const depth = (mount: string[]) => mount.at(-1)?.length ?? 0
+  const sealed = [...scaffolds, ...masks.flatMap(({ path, file }) => (file ? [] : path)), '/']
+  return [
+    ...mounts.sort((a, b) => depth(a) - depth(b)).flat(),
+    ...sealed.flatMap((path) => ['--remount-ro', path]),
+    ...['--chdir', workspace],
+  ]
+}

@@ -1,0 +1,98 @@
+import { existsSync, mkdirSync } from 'node:fs'
+import { basename, dirname, join, relative } from 'node:path'
+import { gitControlPaths } from './git-paths.js'
+import { entryAt, isWithin, realPath } from './paths.js'
+import { Survey } from './survey.js'
+import { disarmRepository, linkTarget, type Reserved, restoreReserved } from './sweep.js'
+import { grantFor, type Walls } from './walls.js'
+
+/** Changes when a path is given another file, which takes away a mount on it. */
+function identity(path: string): string[] {
+  const entry = entryAt(path)
+  return entry ? [`${path}\0${entry.ino}\0${entry.birthtimeMs}\0${linkTarget(path)}`] : []
+}
+
+/**
+ * Fits walls to the files that are really there, and follows them as they change. Repositories that appear
+ * while no command runs are the user's, and are walled. The others are the model's, and are disarmed.
+ */
+export class Guard {
+  private readonly survey: Survey
+  private readonly madeByCommands = new Set<string>()
+  private repositories: string[] = []
+  private controls: string[] = []
+  private reserved: Reserved = new Map()
+  private walled = new Set<string>()
+
+  constructor(
+    private readonly planned: Walls,
+    surveyed: string[],
+    private readonly ownFiles: string[],
+    /** Mounts need the walls kept up to date. Rules that go by name do not. */
+    private readonly mounts: boolean,
+  ) {
+    this.survey = new Survey(planned, surveyed, mounts)
+  }
+
+  /** The walls for a new sandbox process, and the `.env` files in them. */
+  async fit(): Promise<{ walls: Walls; envFiles: string[]; repositories: string[] }> {
+    const { planned, survey } = this
+    const inWorkspace = (path: string) => path !== planned.workspace && isWithin(planned.workspace, path)
+    await survey.refresh()
+    this.repositories = this.usersRepositories()
+    const controls = [...this.ownFiles]
+    for (const found of this.repositories) controls.push(...(await gitControlPaths(found, planned.workspace)))
+    if (this.mounts) this.makeHookFolders()
+    const places = controls.flatMap((path) => [join(realPath(dirname(path)), basename(path)), realPath(path)])
+    this.controls = [...new Set(places)].filter(inWorkspace)
+    const unmountable = this.controls.filter((path) => entryAt(path)?.isSymbolicLink() ?? true)
+    this.reserved = new Map(unmountable.map((path) => [path, linkTarget(path)]))
+    this.walled = new Set(this.identities())
+
+    const linked = survey.found('env').filter((path) => linkTarget(path) && existsSync(path))
+    const targets = linked.map(realPath).filter((path) => entryAt(path)?.isFile() && grantFor(planned, path))
+    const walls = {
+      ...planned,
+      readOnly: [...planned.readOnly, ...this.controls],
+      hidden: [...planned.hidden, ...survey.found('secret'), ...targets],
+    }
+    return { walls, envFiles: survey.found('env'), repositories: this.repositories }
+  }
+
+  /** Whether something has appeared or been replaced that the running process's mounts do not cover. */
+  async isOutgrown(): Promise<boolean> {
+    await this.survey.refresh()
+    return this.identities().some((entry) => !this.walled.has(entry))
+  }
+
+  /** Undoes what commands did where no mount could stop them. Returns the paths. */
+  async sweep(): Promise<string[]> {
+    await this.survey.refresh()
+    const made = this.survey.found('git').filter((found) => !this.repositories.includes(found))
+    for (const found of made) this.madeByCommands.add(found)
+    const undone = [...restoreReserved(this.reserved), ...made.flatMap(disarmRepository)]
+    return undone.map((path) => relative(this.planned.workspace, path))
+  }
+
+  close(): void {
+    this.survey.close()
+  }
+
+  private usersRepositories(): string[] {
+    return this.survey.found('git').filter((found) => !this.madeByCommands.has(found))
+  }
+
+  private makeHookFolders(): void {
+    for (const found of this.repositories)
+      if (entryAt(found)?.isDirectory() && !entryAt(join(found, 'hooks'))) mkdirSync(join(found, 'hooks'))
+  }
+
+  private identities(): string[] {
+    const { survey, planned } = this
+    const paths = [planned.workspace, ...planned.hidden, ...this.controls]
+    return [
+      ...[...paths, ...survey.found('env'), ...survey.found('secret')].flatMap(identity),
+      ...this.usersRepositories(),
+    ]
+  }
+}

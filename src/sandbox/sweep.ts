@@ -1,0 +1,74 @@
+import { randomBytes } from 'node:crypto'
+import { chmodSync, readdirSync, readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
+import { basename, dirname, join } from 'node:path'
+import { harmlessConfig } from './git-config.js'
+import { smallText } from './git-paths.js'
+import { entryAt, realPath } from './paths.js'
+
+// A mount can guard only a file or folder that exists. What a command puts in any other guarded place is
+// renamed afterwards. It is never deleted, since the user may have made it at that same moment.
+
+/** Paths that must stay absent, or stay symlinks with these targets. */
+export type Reserved = Map<string, string | undefined>
+
+export const linkTarget = (path: string): string | undefined =>
+  entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : undefined
+
+/** Takes back the access that a command may have removed in order to keep what it planted. */
+function unlock(folder: string): void {
+  const entry = entryAt(folder)
+  if (entry?.isDirectory() && (entry.mode & 0o700) !== 0o700) chmodSync(folder, entry.mode | 0o700)
+}
+
+function setAside(path: string): string[] {
+  if (!entryAt(path)) return []
+  // A symlink on the way could lead out of the workspace, so that is what goes.
+  if (realPath(dirname(path)) !== dirname(path)) return setAside(dirname(path))
+  unlock(dirname(path))
+  renameSync(path, `${path}.blocked-${randomBytes(4).toString('hex')}`)
+  return [path]
+}
+
+/** Puts reserved paths back as they were. Returns those that had changed. */
+export function restoreReserved(reserved: Reserved): string[] {
+  return [...reserved].flatMap(([path, target]) => {
+    if (target === undefined) return setAside(path)
+    if (linkTarget(path) === target) return []
+    setAside(path)
+    symlinkSync(target, path)
+    return [path]
+  })
+}
+
+function disarmConfig(path: string): string[] {
+  const text = smallText(path)
+  if (text === undefined) return setAside(path)
+  const harmless = harmlessConfig(text)
+  if (harmless === text) return []
+  setAside(path)
+  writeFileSync(path, harmless, { flag: 'wx' })
+  return [path]
+}
+
+function disarmHooks(folder: string): string[] {
+  if (!entryAt(folder)?.isDirectory()) return setAside(folder)
+  unlock(folder)
+  const hooks = readdirSync(folder).filter((name) => !name.includes('.'))
+  return hooks.flatMap((name) => setAside(join(folder, name)))
+}
+
+/** Leaves a repository that a command made usable, but unable to run a program. Returns what it took out. */
+export function disarmRepository(found: string): string[] {
+  const folder = basename(found) === 'HEAD' ? dirname(found) : found
+  if (realPath(dirname(folder)) !== dirname(folder)) return []
+  if (!entryAt(folder)?.isDirectory()) return setAside(folder)
+  unlock(folder)
+  const commondir = join(folder, 'commondir')
+  const isWorktree = /\/\.git\/worktrees$/.test(dirname(folder)) && smallText(commondir) === '../..\n'
+  return [
+    ...disarmConfig(join(folder, 'config')),
+    ...disarmHooks(join(folder, 'hooks')),
+    ...setAside(join(folder, 'config.worktree')),
+    ...(isWorktree ? [] : setAside(commondir)),
+  ]
+}

@@ -1,0 +1,12 @@
+const SIGNATURES = {
+  'image/png': /^\x89PNG\r\n/,
+  'image/jpeg': /^\xff\xd8\xff/,
+  'image/gif': /^GIF8[79]a/,
+  'image/webp': /^RIFF.{4}WEBP/s,
+}
+
+/** The media type of an image that models take, going by its first bytes. */
+export function imageType(bytes: Buffer): string | undefined {
+  const start = bytes.toString('latin1', 0, 12)
+  return Object.entries(SIGNATURES).find(([, signature]) => signature.test(start))?.[0]
+}

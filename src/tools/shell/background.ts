@@ -1,0 +1,51 @@
+import { randomBytes } from 'node:crypto'
+import { setTimeout } from 'node:timers/promises'
+import { jobsOf } from '../../sandbox/jobs.js'
+import type { ToolContext } from '../define-tool.js'
+import { Command } from './command.js'
+
+const MAX_JOBS = 16
+/** Long enough to see a job that fails at once. */
+const FIRST_WAIT_MS = 300
+/** The log's read tracking outlives a restart, and no path holds a line break and this word. */
+const JOBS_KEY = '\njobs'
+
+const gone = (id: string) => `Job ${id} is gone: jobs end when the app restarts. Start it again if you need it.`
+
+function noteJobs({ log, sandbox }: ToolContext): void {
+  log.noteRead(JOBS_KEY, [...jobsOf(sandbox).keys()].join(' '))
+}
+
+/** Tells the model, once, of the jobs that a restart took. */
+export function lostJobs(context: ToolContext): string[] {
+  const started = context.log.readHash(JOBS_KEY)?.split(' ') ?? []
+  const lost = started.filter((id) => id && !jobsOf(context.sandbox).has(id))
+  if (lost.length > 0) noteJobs(context)
+  return lost.length > 0 ? [`[${gone(lost.join(', '))}]`] : []
+}
+
+export async function checkJob(id: string, action: { stop?: boolean; waitMs: number }, context: ToolContext) {
+  const jobs = jobsOf(context.sandbox)
+  const job = jobs.get(id)
+  if (!job) throw new Error(`${gone(id)} Running now: ${[...jobs.keys()].join(', ') || 'none'}.`)
+  if (action.stop) await job.stop()
+  else if (action.waitMs > 0) {
+    const waiting = new AbortController()
+    const signal = AbortSignal.any([waiting.signal, context.signal])
+    await Promise.race([job.ended, setTimeout(action.waitMs, undefined, { signal }).catch(() => {})])
+    waiting.abort()
+  }
+  const { running } = job
+  if (!running) jobs.delete(id)
+  noteJobs(context)
+  const state = running ? `is running. Poll it with job: "${id}"; add stop: true to end it` : 'has ended'
+  return `${await job.report(context.outputLimit)}\n[Job ${id} ${state}.]`.replace(/^\n/, '')
+}
+
+export function startJob(command: string, seconds: number | undefined, context: ToolContext): Promise<string> {
+  const jobs = jobsOf(context.sandbox)
+  if (jobs.size >= MAX_JOBS) throw new Error(`There are ${MAX_JOBS} jobs already. Stop one first: ${[...jobs.keys()].join(', ')}.`)
+  const id = randomBytes(3).toString('hex')
+  jobs.set(id, new Command(context.sandbox, command, seconds))
+  return checkJob(id, { waitMs: FIRST_WAIT_MS }, context)
+}
