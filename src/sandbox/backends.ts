@@ -21,6 +21,7 @@ export function describeBackend(backend: BackendName, network: boolean): string 
 export function adviceFor(probeFailure: string | undefined): string {
   const lack = 'The virtual shell cannot run real programs such as git or node.'
   if (probeFailure) return `${lack} The OS sandbox does not run here (${probeFailure}). See docs/sandbox.md.`
-  if (process.platform === 'linux') return `${lack} Install bubblewrap (apt install bubblewrap) to get real bash.`
+  if (process.platform === 'linux')
+    return `${lack} Install bubblewrap (apt install bubblewrap) to get real bash.`
   return `${lack} Run under WSL 2 with bubblewrap to get real bash.`
 }

@@ -8,7 +8,11 @@ import { grantFor, type Walls } from './walls.js'
 const ISOLATION = '--die-with-parent --new-session --unshare-all --cap-drop ALL'.split(' ')
 // In a namespace of its own, a command could shed the mounts that keep a file from being renamed.
 const NO_NESTING = ['--unshare-user', '--disable-userns']
-const KERNEL_FOLDERS = [['--proc', '/proc'], ['--dev', '/dev'], ['--ro-bind', '/proc/sys', '/proc/sys']]
+const KERNEL_FOLDERS = [
+  ['--proc', '/proc'],
+  ['--dev', '/dev'],
+  ['--ro-bind', '/proc/sys', '/proc/sys'],
+]
 
 /** Runs a program to see whether it can. Resolves to why it failed, if it did. */
 export const tryRunning = (program: string, args: string[]): Promise<string | undefined> =>
@@ -40,7 +44,9 @@ export function pathsToMask(walls: Walls, envFiles: string[]): string[] {
   return paths.filter((path) => {
     const root = grantFor(walls, path)
     if (!root || root === path) return false
-    return !walls.hidden.some((outer) => outer !== path && outer.length > root.length && isWithin(outer, path))
+    return !walls.hidden.some(
+      (outer) => outer !== path && outer.length > root.length && isWithin(outer, path),
+    )
   })
 }
 
@@ -53,7 +59,10 @@ export function bubblewrapMounts(walls: Walls, masks: Mask[]): string[] {
   const granted = [workspace, ...walls.readable]
   // A folder with a mount on it cannot be renamed, which would carry a guarded path out from under its rule.
   // The workspace's own mount then covers these, so that files still move freely in and out of them.
-  const guarded = [...readOnly, ...masks.map(({ path }) => path).filter((path) => walls.hidden.includes(path))]
+  const guarded = [
+    ...readOnly,
+    ...masks.map(({ path }) => path).filter((path) => walls.hidden.includes(path)),
+  ]
   const pinned = new Set(guarded.flatMap((path) => foldersBetween(workspace, path)))
   const pins = [...pinned].sort((a, b) => b.length - a.length).flatMap((path) => ['--bind', path, path])
   const bindWorkspace = ['--bind', workspace, workspace]

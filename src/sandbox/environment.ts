@@ -20,7 +20,9 @@ const HARMLESS = ['LANG', 'LC_ALL', 'TZ', 'JAVA_HOME', 'GOROOT', 'VIRTUAL_ENV', 
 const GIT_IDENTITY = ['GIT_AUTHOR_NAME', 'GIT_AUTHOR_EMAIL', 'GIT_COMMITTER_NAME', 'GIT_COMMITTER_EMAIL']
 
 const fromApp = (names: string[]): Record<string, string> =>
-  Object.fromEntries(names.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])))
+  Object.fromEntries(
+    names.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])),
+  )
 
 /** The environment of commands. Of the app's own it holds only what `env` names and a few harmless settings. */
 export function commandEnvironment(env: SandboxSettings['env'], places: Record<string, string>) {

@@ -78,8 +78,14 @@ export function prepare({ backend, program, flags }: Probed, session: SessionSan
     const { walls, envFiles, repositories } = await guard.fit()
     if (virtual) return { program: NODE, args: [SCRIPT], walls }
     const masks = makeMasks(pathsToMask(walls, envFiles), repositories, join(folder, 'masks'))
-    writeGitSettings(git, await gitSettings(workspace, workspace), mounts ? masks : masks.map((mask) => ({ ...mask, file: undefined })), workspace)
-    if (!program) return { program: SEATBELT, args: ['-p', seatbeltProfile(walls, network), NODE, SCRIPT], walls }
+    writeGitSettings(
+      git,
+      await gitSettings(workspace, workspace),
+      mounts ? masks : masks.map((mask) => ({ ...mask, file: undefined })),
+      workspace,
+    )
+    if (!program)
+      return { program: SEATBELT, args: ['-p', seatbeltProfile(walls, network), NODE, SCRIPT], walls }
     return {
       program,
       args: [...flags, ...(network ? ['--share-net'] : []), '--args', '3', NODE, SCRIPT],

@@ -20,15 +20,22 @@ const RESTARTED = 'The sandbox was restarted to guard a new or replaced file, su
 export async function startLocalSandbox(session: SessionSandboxSetup, expected: BackendName) {
   const { workspace, options, onStart } = session
   if (expected !== 'host' && isWithin(realPath(workspace), realPath(homedir())))
-    throw new Error(`The workspace ${workspace} contains the home folder, so it is refused. Use a project's folder.`)
+    throw new Error(
+      `The workspace ${workspace} contains the home folder, so it is refused. Use a project's folder.`,
+    )
   let failure: string | undefined
   const probed = await probe(expected, workspace).catch((error) => {
     failure = messageOf(error)
     if (options.backend === 'auto') return probe('virtual', workspace)
-    throw new Error(`The ${expected} sandbox does not run here (${failure}). Install it, or choose another back end.`)
+    throw new Error(
+      `The ${expected} sandbox does not run here (${failure}). Install it, or choose another back end.`,
+    )
   })
   const { backend } = probed
-  onStart?.({ backend, ...(backend === 'virtual' && options.backend === 'auto' && { advice: adviceFor(failure) }) })
+  onStart?.({
+    backend,
+    ...(backend === 'virtual' && options.backend === 'auto' && { advice: adviceFor(failure) }),
+  })
   const notes = failure ? [`Your shell is not the one described. ${describeBackend(backend, false)}`] : []
   return new LocalSandbox(probed, session, notes)
 }
@@ -86,7 +93,8 @@ export class LocalSandbox {
 
   async writeFile(path: string, data: Uint8Array | string): Promise<void> {
     const bytes = typeof data === 'string' ? Buffer.from(data) : data
-    if (bytes.length > MAX_TRANSFER_BYTES) throw new Error(`Cannot write ${path}: one write takes 64 MB at most.`)
+    if (bytes.length > MAX_TRANSFER_BYTES)
+      throw new Error(`Cannot write ${path}: one write takes 64 MB at most.`)
     await (await this.connect()).call({ op: 'write', path }, {}, bytes)
   }
 
@@ -116,7 +124,8 @@ export class LocalSandbox {
       if (refit && this.connection && !this.connection.ended) {
         if (this.commands.size > 0) await this.sweepNow()
         if (await guard?.isOutgrown()) {
-          if (this.commands.size > 0) this.notes.push(`${RESTARTED} Background jobs are gone: start them again.`)
+          if (this.commands.size > 0)
+            this.notes.push(`${RESTARTED} Background jobs are gone: start them again.`)
           await this.connection.close(RESTARTED)
         }
       }
@@ -129,14 +138,19 @@ export class LocalSandbox {
 
   private sweep(): Promise<void> {
     return this.inTurn(() => this.sweepNow()).catch((error) => {
-      this.notes.splice(0, Number.POSITIVE_INFINITY, `The sandbox could not check git's files: ${messageOf(error)}`)
+      this.notes.splice(
+        0,
+        Number.POSITIVE_INFINITY,
+        `The sandbox could not check git's files: ${messageOf(error)}`,
+      )
     })
   }
 
   private async sweepNow(): Promise<void> {
     const undone = (await this.backend.guard?.sweep()) ?? []
     if (undone.length > 0 && this.notes.length < 5)
-      this.notes.push(`Undone, as git's hooks and config and the agent's own files are read-only: ${undone.slice(0, 5).join(', ')}.`)
+      this.notes.push(
+        `Undone, as git's hooks and config and the agent's own files are read-only: ${undone.slice(0, 5).join(', ')}.`,
+      )
   }
 }
-

@@ -36,7 +36,9 @@ function trackedSize(index: Buffer, gitPath: string): number | undefined {
 export function makeMasks(paths: string[], repositories: string[], folder: string): Mask[] {
   rmSync(folder, { recursive: true, force: true })
   mkdirSync(folder)
-  const deepestFirst = repositories.filter((path) => basename(path) === '.git').sort((a, b) => b.length - a.length)
+  const deepestFirst = repositories
+    .filter((path) => basename(path) === '.git')
+    .sort((a, b) => b.length - a.length)
   const indexes = new Map<string, Buffer>()
   return paths.flatMap((path, number): Mask[] => {
     const entry = entryAt(path)

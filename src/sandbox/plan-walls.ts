@@ -23,7 +23,8 @@ function denyRules(entries: string[], workspace: string, roots: string[]) {
     const { base, rest } = splitGlob(glob)
     if (!isAbsolute(glob) && (!base || glob.startsWith('**/')))
       rules.denied.push(...roots.map((folder) => ({ folder, glob: `**/${glob.replace(/^\*\*\//, '')}` })))
-    else if (/[*?[{]/.test(rest)) rules.denied.push({ folder: realPath(resolve(workspace, base)), glob: rest })
+    else if (/[*?[{]/.test(rest))
+      rules.denied.push({ folder: realPath(resolve(workspace, base)), glob: rest })
   }
   return rules
 }
@@ -52,7 +53,11 @@ export function planWalls(setup: SessionSandboxSetup, temp: string, programs?: s
     workspace,
     temp,
     readable: [...new Set([...outermost(system), ...outermost(tools), ...granted])].filter(
-      (path) => !isWithinAny(deny.hidden.filter((entry) => !isWithin(entry, workspace)), path),
+      (path) =>
+        !isWithinAny(
+          deny.hidden.filter((entry) => !isWithin(entry, workspace)),
+          path,
+        ),
     ),
     readOnly: setup.readOnly.map(realPath).filter((path) => isWithin(workspace, path)),
     hidden: [...setup.hidden.map(realPath), ...deny.hidden, ...PRIVATE_SYSTEM_FOLDERS, ...appFolders],

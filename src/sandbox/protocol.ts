@@ -67,7 +67,11 @@ export function frameReader<Message>(onFrame: (id: number, message: Message, pay
     buffered += chunk.length
     while (prefix || buffered >= PREFIX_BYTES) {
       prefix ??= take(PREFIX_BYTES)
-      const [id, messageBytes, payloadBytes] = [prefix.readUInt32LE(0), prefix.readUInt32LE(4), prefix.readUInt32LE(8)]
+      const [id, messageBytes, payloadBytes] = [
+        prefix.readUInt32LE(0),
+        prefix.readUInt32LE(4),
+        prefix.readUInt32LE(8),
+      ]
       if (Math.max(messageBytes, payloadBytes) > MAX_TRANSFER_BYTES) throw new Error('A frame is too large.')
       if (buffered < messageBytes + payloadBytes) return
       prefix = undefined

@@ -31,7 +31,8 @@ const subpath = (path: string) => `(subpath ${text(path)})`
 const exactly = (path: string) => `(literal ${text(path)})`
 const regex = (pattern: string) => `(regex ${text(pattern)})`
 /** Mac disks usually ignore letter case, and Seatbelt's patterns do not. */
-const anyCase = (name: string) => literal(name).replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`)
+const anyCase = (name: string) =>
+  literal(name).replace(/[a-z]/g, (letter) => `[${letter}${letter.toUpperCase()}]`)
 
 /** The Seatbelt profile for some walls. Of the rules that match, the last one holds. */
 export function seatbeltProfile(walls: Walls, network: boolean): string {
@@ -44,9 +45,12 @@ export function seatbeltProfile(walls: Walls, network: boolean): string {
   ].sort((a, b) => a.path.length - b.path.length)
   const envFile = [
     regex(`/${anyCase('.env')}(\\.[^/]*)?$`),
-    ...['(vnode-type DIRECTORY)', regex('/\\.env\\.example$'), subpath(temp), ...walls.revealed.map(exactly)].map(
-      (exception) => `(require-not ${exception})`,
-    ),
+    ...[
+      '(vnode-type DIRECTORY)',
+      regex('/\\.env\\.example$'),
+      subpath(temp),
+      ...walls.revealed.map(exactly),
+    ].map((exception) => `(require-not ${exception})`),
   ]
   const controls = ['hooks', 'config', 'config.worktree', 'commondir'].map(anyCase).join('|')
   const git = anyCase('.git')

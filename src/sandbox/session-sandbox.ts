@@ -1,8 +1,8 @@
 import type { Meta } from '../conversation/messages.js'
-import type { BackendName, SandboxSettings } from './options.js'
 import { describeBackend, expectedBackend } from './backends.js'
 import { jobsOf } from './jobs.js'
 import type { LocalSandbox } from './local-sandbox.js'
+import type { BackendName, SandboxSettings } from './options.js'
 import type { Sandbox } from './sandbox.js'
 
 export interface SessionSandboxSetup {
@@ -21,7 +21,6 @@ export interface SessionSandboxSetup {
 export interface SessionSandbox extends Sandbox {
   hasJobs(): boolean
 }
-
 
 /** A back end that comes with turnwise. Its code is loaded, and its process started, at first use. */
 function builtIn(setup: SessionSandboxSetup, choice: BackendName | 'auto'): Sandbox {

@@ -66,7 +66,11 @@ export class Survey {
     const name = 'name' in entry ? entry.name : basename(path)
     const isFolder = entry.isDirectory()
     if (path === this.walls.workspace) return this.enter(path)
-    if (name === DATA_FOLDER || this.checks.isDenied(path) || (isFolder && this.walls.hidden.includes(path))) {
+    if (
+      name === DATA_FOLDER ||
+      this.checks.isDenied(path) ||
+      (isFolder && this.walls.hidden.includes(path))
+    ) {
       this.findings.set(path, 'secret')
       return isWithin(path, this.walls.workspace) ? this.enter(this.walls.workspace) : undefined
     }
@@ -94,7 +98,10 @@ export class Survey {
         if (this.events++ < MAX_TRUSTED_EVENTS && event === 'rename')
           this.changed.add(name ? folder + sep + name : folder)
       })
-      this.watchers.set(folder, watcher.on('error', () => this.close()))
+      this.watchers.set(
+        folder,
+        watcher.on('error', () => this.close()),
+      )
     } catch (error) {
       // With no watches left, each refresh looks at everything.
       if (!/^(ENOENT|EACCES)$/.test((error as NodeJS.ErrnoException).code ?? '')) this.close()

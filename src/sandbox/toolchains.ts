@@ -12,7 +12,13 @@ const SYSTEM_FOLDERS = {
 }
 
 /** Apps are deployed and registry tokens are kept in these parts of the system folders. */
-export const PRIVATE_SYSTEM_FOLDERS = ['/usr/src', '/usr/local/src', '/usr/etc', '/usr/local/etc', '/usr/local/var']
+export const PRIVATE_SYSTEM_FOLDERS = [
+  '/usr/src',
+  '/usr/local/src',
+  '/usr/etc',
+  '/usr/local/etc',
+  '/usr/local/var',
+]
 
 // Much of /etc is secret, and an app that runs as root owns all of it.
 const PUBLIC_SETTINGS =
@@ -68,7 +74,11 @@ export function toolchainPaths(workspaces: string[], system: string[]): string[]
     .filter((bin) => !isWithinAny(workspaces, bin) && existsSync(bin))
     .map(realPath)
     .filter((bin) => entryAt(bin)?.isDirectory() && !isWithinAny([...system, ...workspaces], bin))
-    .flatMap((bin) => [bin, ...partsBeside(bin, home), ...(isWithin(home, bin) ? linkedPrograms(bin, home) : [])])
+    .flatMap((bin) => [
+      bin,
+      ...partsBeside(bin, home),
+      ...(isWithin(home, bin) ? linkedPrograms(bin, home) : []),
+    ])
     .map(realPath)
     .filter((path) => ![home, ...workspaces].some((inner) => isWithin(path, inner)))
 }

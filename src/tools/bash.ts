@@ -22,7 +22,12 @@ export const bash = defineTool({
     `Run a bash command and get its output and exit code. ${sandbox.description} Each command starts in the workspace with a new shell and no stdin, and its processes end with it. For a server or other long work, set background; then pass job in place of command to get its new output.`,
   input: z.object({
     command: z.string().optional(),
-    timeout: z.number().positive().max(MAX_SECONDS).optional().describe('Seconds; default 120. With job: how long to wait for its end'),
+    timeout: z
+      .number()
+      .positive()
+      .max(MAX_SECONDS)
+      .optional()
+      .describe('Seconds; default 120. With job: how long to wait for its end'),
     background: z.boolean().optional().describe('Start a job that keeps running'),
     job: z.string().optional().describe('The id of a job to poll'),
     stop: z.boolean().optional().describe('With job: end it'),
@@ -34,7 +39,9 @@ export const bash = defineTool({
     if (job) return checkJob(job, { stop, waitMs: (timeout ?? 0) * 1000 }, context)
     if (!command) throw new Error('command is missing. Give a command to run, or the job to poll.')
     const lost = lostJobs(context)
-    const result = await (background ? startJob(command, timeout, context) : runToEnd(command, timeout ?? DEFAULT_SECONDS, context))
+    const result = await (background
+      ? startJob(command, timeout, context)
+      : runToEnd(command, timeout ?? DEFAULT_SECONDS, context))
     return [result, ...lost].join('\n')
   },
 })

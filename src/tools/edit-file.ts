@@ -9,7 +9,9 @@ export const editFile = defineTool({
     'Replace exact text in a file that you have read. old_string must match one place, unless replace_all is set. Leave out the line numbers that read_file adds.',
   input: z.object({
     path: z.string().min(1).describe('Relative to the workspace'),
-    old_string: z.string().min(1, 'old_string is empty. Give the text to replace, or use write_file for a new file.'),
+    old_string: z
+      .string()
+      .min(1, 'old_string is empty. Give the text to replace, or use write_file for a new file.'),
     new_string: z.string(),
     replace_all: z.boolean().optional(),
   }),

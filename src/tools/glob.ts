@@ -12,7 +12,10 @@ export const glob = defineTool({
   replay: 'safe',
   sandbox: true,
   async execute({ pattern, path }, context) {
-    const { records, notice } = await search({ args: ['--files'], path: path || '.', glob: pattern, separator: '\0' }, context)
+    const { records, notice } = await search(
+      { args: ['--files'], path: path || '.', glob: pattern, separator: '\0' },
+      context,
+    )
     return [...records.sort(), ...notice].join('\n') || 'No files match.'
   },
 })

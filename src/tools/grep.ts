@@ -2,14 +2,20 @@ import * as z from 'zod'
 import { defineTool } from './define-tool.js'
 import { search } from './files/ripgrep.js'
 
-const FORMAT = '--line-number --with-filename --no-heading --no-context-separator --crlf --max-columns-preview'.split(' ')
+const FORMAT =
+  '--line-number --with-filename --no-heading --no-context-separator --crlf --max-columns-preview'.split(' ')
 
 /** ripgrep searches many files at once, so their order is by chance. */
 function byFile(records: string[]): string[] {
   const fileOf = (record: string) => record.slice(0, record.indexOf('\0'))
   return records
     .sort((a, b) => Number(fileOf(a) > fileOf(b)) - Number(fileOf(a) < fileOf(b)))
-    .map((record) => record.replace(/\0(\d+)([:-])/, '$2$1$2').replace('\0', ': ').replace(/\r$/, ''))
+    .map((record) =>
+      record
+        .replace(/\0(\d+)([:-])/, '$2$1$2')
+        .replace('\0', ': ')
+        .replace(/\r$/, ''),
+    )
 }
 
 export const grep = defineTool({
@@ -28,7 +34,10 @@ export const grep = defineTool({
     const columns = Math.min(500, Math.floor(toolContext.outputLimit.bytes / 8))
     const args = [...FORMAT, `--max-columns=${columns}`, `--context=${context}`, `--regexp=${pattern}`]
     if (ignore_case) args.push('--ignore-case')
-    const { records, notice } = await search({ args, path: path || '.', glob: glob || undefined, separator: '\n' }, toolContext)
+    const { records, notice } = await search(
+      { args, path: path || '.', glob: glob || undefined, separator: '\n' },
+      toolContext,
+    )
     return [...byFile(records), ...notice].join('\n') || 'No matches.'
   },
 })

@@ -23,7 +23,8 @@ async function* textOf(path: string, start: Buffer, encoding: Encoding, { sandbo
       : asBuffer(await sandbox.readFile(path, { offset, length: PIECE_BYTES }))
     if (bytes.length === 0) return
     const last = bytes.length < PIECE_BYTES
-    const text = (!(last && offset === 0) && decoder?.decode(bytes, { stream: true })) || decode(bytes, encoding)
+    const text =
+      (!(last && offset === 0) && decoder?.decode(bytes, { stream: true })) || decode(bytes, encoding)
     const lines = crOnly ? text.replaceAll('\r', '\n') : text
     yield offset === 0 && lines.startsWith(BOM) ? lines.slice(1) : lines
   }
@@ -50,11 +51,14 @@ export const readFile = defineTool({
       return result
     }
     if (mediaType) {
-      if (start.length > MAX_IMAGE_BYTES) throw new Error(`${path} is an image over 3.75 MB. Make a smaller copy with bash.`)
+      if (start.length > MAX_IMAGE_BYTES)
+        throw new Error(`${path} is an image over 3.75 MB. Make a smaller copy with bash.`)
       return seen(toolContent([{ type: 'image', mediaType, data: start.toString('base64') }]))
     }
     if (decode(start.subarray(0, 8192), encoding).includes('\0'))
-      throw new Error(`${path} is binary, or UTF-16 with no BOM. Look at it with bash, for example with od or iconv.`)
+      throw new Error(
+        `${path} is binary, or UTF-16 with no BOM. Look at it with bash, for example with od or iconv.`,
+      )
     const request = { offset: offset || 1, limit, column }
     const lines = await page(textOf(path, start, encoding, context), request, outputRoom(context.outputLimit))
     return seen(encoding === 'latin1' ? `${lines}\n[The file is not UTF-8. It is shown as Latin-1.]` : lines)

@@ -6,4 +6,11 @@ import { readFile } from './read-file.js'
 import { writeFile } from './write-file.js'
 
 /** The built-in tools that work in the sandbox, by the names that the model sees. */
-export const sandboxTools = { bash, read_file: readFile, write_file: writeFile, edit_file: editFile, glob, grep }
+export const sandboxTools = {
+  bash,
+  read_file: readFile,
+  write_file: writeFile,
+  edit_file: editFile,
+  glob,
+  grep,
+}

@@ -16,7 +16,9 @@ function inStyleOf(old: string, content: string): string {
     if (line.endsWith('\n')) ends.push(line.slice(bare(line).length))
     oldEnds.set(bare(line), ends)
   }
-  const restyled = lines(content).map((line) => (line.endsWith('\n') ? bare(line) + (oldEnds.get(bare(line))?.pop() ?? usual) : line))
+  const restyled = lines(content).map((line) =>
+    line.endsWith('\n') ? bare(line) + (oldEnds.get(bare(line))?.pop() ?? usual) : line,
+  )
   return bom + restyled.join('')
 }
 
@@ -27,7 +29,8 @@ export const writeFile = defineTool({
   sandbox: true,
   async execute({ path, content }, context) {
     const old = await readForChange(path, context).catch((error) => {
-      if (error.code !== 'ENOENT') throw new Error(String(error.message).replace(/^Cannot read/, 'Cannot write'))
+      if (error.code !== 'ENOENT')
+        throw new Error(String(error.message).replace(/^Cannot read/, 'Cannot write'))
     })
     const bytes = old ? encodeLike(old, inStyleOf(old.text, content), path) : Buffer.from(content)
     await writeSeen(path, bytes, context)

@@ -36,12 +36,15 @@ export function locator({ workspace, temp, walls, virtual, env }: ProcessSetup):
   const checks = walls && wallChecks(walls)
 
   function absolute(path: string): string {
-    const expanded = path.replace(/^~(?=\/|$)/, env.HOME ?? '~').replace(/^\$TMPDIR(?=\/|$)/, env.TMPDIR ?? temp)
+    const expanded = path
+      .replace(/^~(?=\/|$)/, env.HOME ?? '~')
+      .replace(/^\$TMPDIR(?=\/|$)/, env.TMPDIR ?? temp)
     // As in bash, `link/..` is the folder above the link's target.
     const up = /^(.+?)\/\.\.(\/.*|$)/.exec(expanded)
     if (up && !virtual) return absolute(dirname(realPath(absolute(up[1] as string))) + up[2])
     const resolved = resolve(workspace, expanded)
-    const inVirtualTemp = virtual && walls && isWithin(resolve('/tmp'), resolved) && !grantFor(walls, resolved)
+    const inVirtualTemp =
+      virtual && walls && isWithin(resolve('/tmp'), resolved) && !grantFor(walls, resolved)
     return inVirtualTemp ? join(temp, relative('/tmp', resolved)) : resolved
   }
 

@@ -1,7 +1,14 @@
 // The one long-lived process in a sandbox. It runs the commands and file operations that the app sends it.
 import { writeSync } from 'node:fs'
 import { messageOf } from '../../conversation/errors.js'
-import { frameHead, frameReader, type Outcome, type ProcessSetup, type Reply, type Request } from '../protocol.js'
+import {
+  frameHead,
+  frameReader,
+  type Outcome,
+  type ProcessSetup,
+  type Reply,
+  type Request,
+} from '../protocol.js'
 import { readRange, writeAtomically } from './files.js'
 import { explain, type Locate, locator } from './locate.js'
 import { type RunOptions, runProgram, runShell } from './run.js'
@@ -28,7 +35,8 @@ function send(id: number, reply: Reply, payload: Uint8Array = new Uint8Array()):
 }
 
 function search(args: string[], path: string, options: RunOptions): Promise<Outcome> {
-  const run = () => runProgram(setup.ripgrep, ripgrepArguments(args, locate(path, 'read'), setup), setup, options)
+  const run = () =>
+    runProgram(setup.ripgrep, ripgrepArguments(args, locate(path, 'read'), setup), setup, options)
   return virtualShell ? virtualShell.whilePaused(run) : run()
 }
 
@@ -58,7 +66,8 @@ async function answer(id: number, request: Request, payload: Buffer): Promise<vo
     send(id, { done }, bytes)
   } catch (error) {
     const verb = { read: 'read', write: 'write', ripgrep: 'search' }[request.op as string]
-    const message = 'path' in request ? `Cannot ${verb} ${request.path}: ${explain(error)}.` : messageOf(error)
+    const message =
+      'path' in request ? `Cannot ${verb} ${request.path}: ${explain(error)}.` : messageOf(error)
     send(id, { error: message, code: (error as NodeJS.ErrnoException).code })
   } finally {
     running.delete(id)

@@ -26,16 +26,20 @@ function listProcesses(): Listed[] {
   if (process.platform !== 'linux') {
     const args = ['-AEww', '-o', 'pid=,ppid=,pgid=,command=']
     const table = attempt(() => execFileSync('/bin/ps', args, { encoding: 'utf8', maxBuffer: 2 ** 26 })) ?? ''
-    return [...table.matchAll(/^ *(\d+) +(\d+) +(\d+) (.*)/gm)].map(([, pid, parent, group, environment = '']) => ({
-      ...{ pid: Number(pid), parent: Number(parent), group: Number(group) },
-      environment,
-    }))
+    return [...table.matchAll(/^ *(\d+) +(\d+) +(\d+) (.*)/gm)].map(
+      ([, pid, parent, group, environment = '']) => ({
+        ...{ pid: Number(pid), parent: Number(parent), group: Number(group) },
+        environment,
+      }),
+    )
   }
   return readdirSync('/proc')
     .filter((name) => /^\d+$/.test(name))
     .map((pid) => {
       const read = (file: string) => attempt(() => readFileSync(`/proc/${pid}/${file}`, 'latin1')) ?? ''
-      const [, parent, group] = read('stat').replace(/^.*\) /s, '').split(' ')
+      const [, parent, group] = read('stat')
+        .replace(/^.*\) /s, '')
+        .split(' ')
       return { pid: Number(pid), parent: Number(parent), group: Number(group), environment: read('environ') }
     })
 }
@@ -43,7 +47,9 @@ function listProcesses(): Listed[] {
 /** Kills a command's process group, whatever carries its mark, and their descendants. */
 export function killTree(leader: number, mark: string): void {
   const listed = listProcesses()
-  const own = listed.filter(({ group, environment }) => group === leader || environment.includes(`${COMMAND_MARK}=${mark}`))
+  const own = listed.filter(
+    ({ group, environment }) => group === leader || environment.includes(`${COMMAND_MARK}=${mark}`),
+  )
   const doomed = new Set(own.map(({ pid }) => pid))
   for (const pid of doomed) for (const child of listed) if (child.parent === pid) doomed.add(child.pid)
   kill(-leader)

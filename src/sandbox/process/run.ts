@@ -17,7 +17,8 @@ export type RunOptions = Required<ExecOptions>
 const TRAILING_MS = 100
 /** Linux takes no longer argument. */
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1
-const LEFTOVERS = 'Processes that the command left running were ended. Use background: true for one that must stay.'
+const LEFTOVERS =
+  'Processes that the command left running were ended. Use background: true for one that must stay.'
 const BASH = existsSync('/bin/bash') ? '/bin/bash' : 'bash'
 
 let running = 0
@@ -30,16 +31,25 @@ async function drained(readers: Socket[]): Promise<boolean> {
   const late = new Promise((done) => {
     timer = setTimeout(done, TRAILING_MS)
   })
-  await Promise.race([Promise.allSettled(open().map((reader) => once(reader, 'close'))), late.then(() => setImmediate())])
+  await Promise.race([
+    Promise.allSettled(open().map((reader) => once(reader, 'close'))),
+    late.then(() => setImmediate()),
+  ])
   clearTimeout(timer)
   return open().length === 0
 }
 
 /** Runs a program with no stdin. When it ends, so does every process that it started. */
-export async function runProgram(program: string, args: string[], setup: ProcessSetup, options: RunOptions): Promise<Outcome> {
+export async function runProgram(
+  program: string,
+  args: string[],
+  setup: ProcessSetup,
+  options: RunOptions,
+): Promise<Outcome> {
   const mark = randomUUID()
   const isShell = program === BASH
-  const pipes = isShell && process.platform === 'linux' ? [0, 1].map(() => takePipe(setup.temp, setup.env)) : []
+  const pipes =
+    isShell && process.platform === 'linux' ? [0, 1].map(() => takePipe(setup.temp, setup.env)) : []
   const child = spawn(program, args, {
     cwd: setup.workspace,
     env: { ...setup.env, [COMMAND_MARK]: mark },
@@ -82,8 +92,10 @@ function groupLives(leader: number): boolean {
 }
 
 export function runShell(command: string, setup: ProcessSetup, options: RunOptions): Promise<Outcome> {
-  if (command.includes('\0')) throw new Error("A command cannot hold a NUL character. Write it as printf '\\0'.")
-  if (Buffer.byteLength(command) <= MAX_ARGUMENT_BYTES) return runProgram(BASH, ['-c', '--', command], setup, options)
+  if (command.includes('\0'))
+    throw new Error("A command cannot hold a NUL character. Write it as printf '\\0'.")
+  if (Buffer.byteLength(command) <= MAX_ARGUMENT_BYTES)
+    return runProgram(BASH, ['-c', '--', command], setup, options)
   const script = join(setup.temp, `command-${randomUUID()}.sh`)
   writeFileSync(script, command)
   return runProgram(BASH, [script], setup, options)

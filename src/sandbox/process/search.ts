@@ -25,13 +25,19 @@ function hiddenGlobs(walls: Walls, target: string): string[] {
     ...HIDDEN_NAMES,
     ...walls.hidden.filter((path) => path !== root && isWithin(root, path)).map(anchored),
     ...walls.denied.map(({ folder, glob }) =>
-      folder === walls.workspace && target === folder ? `/${glob}` : `${below(folder)}/${glob}`.replace('**/**/', '**/'),
+      folder === walls.workspace && target === folder
+        ? `/${glob}`
+        : `${below(folder)}/${glob}`.replace('**/**/', '**/'),
     ),
   ]
 }
 
 /** Adds to a search what keeps it away from hidden files. `target` is a real path that may be read. */
-export function ripgrepArguments(args: string[], target: string, { workspace, walls }: ProcessSetup): string[] {
+export function ripgrepArguments(
+  args: string[],
+  target: string,
+  { workspace, walls }: ProcessSetup,
+): string[] {
   const entry = statSync(target)
   if (!entry.isDirectory()) requireRegular(entry)
   const hidden = walls ? hiddenGlobs(walls, target).map((glob) => `--iglob=!${glob}`) : []

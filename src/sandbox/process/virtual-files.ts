@@ -5,7 +5,14 @@ import { entryAt, isWithin } from '../paths.js'
 import { readRange, requireRegular } from './files.js'
 import { type Locate, refusal } from './locate.js'
 
-const FOLDER: FsStat = { isFile: false, isDirectory: true, isSymbolicLink: false, mode: 0o555, size: 0, mtime: new Date(0) }
+const FOLDER: FsStat = {
+  isFile: false,
+  isDirectory: true,
+  isSymbolicLink: false,
+  mode: 0o555,
+  size: 0,
+  mtime: new Date(0),
+}
 
 const describe = (entry: fs.Stats): FsStat => ({
   ...{ isFile: entry.isFile(), isDirectory: entry.isDirectory(), isSymbolicLink: entry.isSymbolicLink() },
@@ -47,11 +54,17 @@ export function virtualFiles(locate: Locate, roots: string[]) {
     write: (path: string, bytes: Uint8Array) => fs.writeFileSync(writable(path), bytes),
     append: (path: string, bytes: Uint8Array) => fs.appendFileSync(writable(path), bytes),
     stat: (path: string) => (leadsToRoot(path) ? FOLDER : describe(fs.statSync(locate(path, 'read')))),
-    lstat: (path: string) => (leadsToRoot(path) ? FOLDER : describe(fs.lstatSync(locate(path, 'read', false)))),
-    readdir: (path: string) => fs.readdirSync(locate(path, 'read')).filter((name) => isVisible(join(path, name))).sort(),
+    lstat: (path: string) =>
+      leadsToRoot(path) ? FOLDER : describe(fs.lstatSync(locate(path, 'read', false))),
+    readdir: (path: string) =>
+      fs
+        .readdirSync(locate(path, 'read'))
+        .filter((name) => isVisible(join(path, name)))
+        .sort(),
     readlink: (path: string) => fs.readlinkSync(locate(path, 'read', false)),
     realpath: (path: string) => (leadsToRoot(path) ? path : fs.realpathSync(locate(path, 'read'))),
-    mkdir: (path: string, options?: { recursive?: boolean }) => void fs.mkdirSync(locate(path, 'write'), options),
+    mkdir: (path: string, options?: { recursive?: boolean }) =>
+      void fs.mkdirSync(locate(path, 'write'), options),
     chmod: (path: string, mode: number) => fs.chmodSync(locate(path, 'write'), mode & 0o777),
     utimes: (path: string, atime: Date, mtime: Date) => fs.utimesSync(locate(path, 'write'), atime, mtime),
     symlink: (target: string, path: string) => fs.symlinkSync(target, locate(path, 'write', false)),
@@ -71,7 +84,8 @@ export function virtualFiles(locate: Locate, roots: string[]) {
       if (entry.isSymbolicLink && options?.recursive) files.symlink(files.readlink(from), to)
       else if (entry.isDirectory && options?.recursive) {
         const names = files.readdir(from)
-        if (isWithin(locate(from, 'read'), locate(to, 'write'))) throw refusal('EINVAL', 'a folder cannot be copied into itself')
+        if (isWithin(locate(from, 'read'), locate(to, 'write')))
+          throw refusal('EINVAL', 'a folder cannot be copied into itself')
         files.mkdir(to, options)
         for (const name of names) files.cp(join(from, name), join(to, name), options)
       } else {

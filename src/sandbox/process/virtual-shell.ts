@@ -4,7 +4,8 @@ import { explain, type Locate } from './locate.js'
 import type { RunOptions } from './run.js'
 import { type VirtualFiles, virtualFiles } from './virtual-files.js'
 
-export type ToWorker = { command: string } | { stop: true } | { call: number; value?: unknown; error?: string; code?: string }
+export type ToWorker =
+  { command: string } | { stop: true } | { call: number; value?: unknown; error?: string; code?: string }
 
 export type FromWorker =
   | { call: number; method: keyof VirtualFiles; args: unknown[] }
@@ -50,7 +51,8 @@ export class VirtualShell {
       worker.removeAllListeners('message').removeAllListeners('error').removeAllListeners('exit')
       worker.on('error', reject).on('exit', () => resolve({ exitCode: 137 }))
       worker.on('message', async (message: FromWorker) => {
-        if ('call' in message) return post({ call: message.call, ...(await this.serve(message.method, message.args)) })
+        if ('call' in message)
+          return post({ call: message.call, ...(await this.serve(message.method, message.args)) })
         clearTimeout(deadline)
         for (const stream of ['stdout', 'stderr'] as const) onOutput(stream, Buffer.from(message[stream]))
         if (this.idle || signal.aborted) void worker.terminate()

@@ -24,7 +24,8 @@ function ask(method: keyof VirtualFiles, ...args: unknown[]): Promise<never> {
 }
 
 type Encoding = BufferEncoding | { encoding?: BufferEncoding | null }
-const encodingOf = (options?: Encoding) => (typeof options === 'string' ? options : options?.encoding) ?? 'utf8'
+const encodingOf = (options?: Encoding) =>
+  (typeof options === 'string' ? options : options?.encoding) ?? 'utf8'
 const bytesOf = (content: FileContent, options?: Encoding) =>
   typeof content === 'string' ? Buffer.from(content, encodingOf(options)) : content
 
@@ -34,8 +35,10 @@ const disk = {
   readFileBuffer: (path: string) => ask('read', path),
   readFile: async (path: string, options?: Encoding) =>
     Buffer.from((await ask('read', path)) as Uint8Array).toString(encodingOf(options)),
-  writeFile: (path: string, content: FileContent, options?: Encoding) => ask('write', path, bytesOf(content, options)),
-  appendFile: (path: string, content: FileContent, options?: Encoding) => ask('append', path, bytesOf(content, options)),
+  writeFile: (path: string, content: FileContent, options?: Encoding) =>
+    ask('write', path, bytesOf(content, options)),
+  appendFile: (path: string, content: FileContent, options?: Encoding) =>
+    ask('append', path, bytesOf(content, options)),
   exists: (path: string) => ask('stat', path).then(Boolean, () => false),
 }
 
@@ -45,8 +48,12 @@ function fileSystem(): IFileSystem {
   const routed = Object.entries(disk).map(([method, onDisk]) => [
     method,
     (path: string, ...rest: unknown[]) => {
-      const inMemory = /^\/(dev|proc|bin|usr\/bin)(\/|$)/.test(path) && !posix.resolve(path).startsWith(workerData.cwd)
-      return Reflect.apply(inMemory && method !== 'symlink' ? Reflect.get(memory, method) : onDisk, memory, [path, ...rest])
+      const inMemory =
+        /^\/(dev|proc|bin|usr\/bin)(\/|$)/.test(path) && !posix.resolve(path).startsWith(workerData.cwd)
+      return Reflect.apply(inMemory && method !== 'symlink' ? Reflect.get(memory, method) : onDisk, memory, [
+        path,
+        ...rest,
+      ])
     },
   ])
   return {
@@ -78,7 +85,10 @@ function run(command: string) {
     executionLimits: { maxOutputSize: MAX_OUTPUT_BYTES },
     sleep: (ms) => setTimeout(ms, undefined, { signal: stopping.signal }).catch(() => {}),
     customCommands: [
-      { name: 'turnwise-goes-on', execute: async () => ({ stdout: '', stderr: '', exitCode: stopping.signal.aborted ? 137 : 0 }) },
+      {
+        name: 'turnwise-goes-on',
+        execute: async () => ({ stdout: '', stderr: '', exitCode: stopping.signal.aborted ? 137 : 0 }),
+      },
     ],
   })
   bash.registerTransformPlugin({

@@ -14,7 +14,12 @@ export function startOf(text: string, bytes: number): string {
 }
 
 /** The pieces of a text after its first `lines` lines and `characters` more characters of the next. */
-async function* skip(pieces: AsyncIterable<string>, lines: number, characters: number, passed: { lines: number }) {
+async function* skip(
+  pieces: AsyncIterable<string>,
+  lines: number,
+  characters: number,
+  passed: { lines: number },
+) {
   let open = false
   for await (const piece of pieces) {
     let at = 0
@@ -36,7 +41,11 @@ async function* skip(pieces: AsyncIterable<string>, lines: number, characters: n
 }
 
 /** Numbered lines that fit `room`, with a last line on how to go on. Only what is needed is read. */
-export async function page(pieces: AsyncIterable<string>, request: PageRequest, room: OutputLimit): Promise<string> {
+export async function page(
+  pieces: AsyncIterable<string>,
+  request: PageRequest,
+  room: OutputLimit,
+): Promise<string> {
   const { offset, column } = request
   const passed = { lines: 0 }
   let text = ''
@@ -45,7 +54,10 @@ export async function page(pieces: AsyncIterable<string>, request: PageRequest, 
     if (text.length > room.bytes) break
   }
   if (!text && offset === 1 && column === 1) return '[The file is empty.]'
-  if (!text) throw new Error(`That is past the end of the file, which has ${passed.lines + (column > 1 ? 1 : 0)} lines.`)
+  if (!text)
+    throw new Error(
+      `That is past the end of the file, which has ${passed.lines + (column > 1 ? 1 : 0)} lines.`,
+    )
 
   const lines = text.split(/\r?\n/)
   if (lines.at(-1) === '' && text.length <= room.bytes) lines.pop()
@@ -61,6 +73,7 @@ export async function page(pieces: AsyncIterable<string>, request: PageRequest, 
     const part = startOf(text, room.bytes - `${offset}\t\r\n`.length)
     return `${offset}\t${part}\n[Line ${offset} is clipped. For more of it use offset=${offset} column=${column + part.length}; for the next line, offset=${offset + 1}.]`
   }
-  if (shown.length < lines.length) shown.push(`[More lines follow. Use offset=${offset + shown.length} to go on.]`)
+  if (shown.length < lines.length)
+    shown.push(`[More lines follow. Use offset=${offset + shown.length} to go on.]`)
   return shown.join('\n')
 }

@@ -14,7 +14,8 @@ function nameOf(path: string, { sandbox }: ToolContext): string {
   return workspace ? posix.relative(workspace, posix.resolve(workspace, path)) : posix.normalize(path)
 }
 
-export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
+export const asBuffer = (bytes: Uint8Array): Buffer =>
+  Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length)
 
 /** A whole file, or the start of one that is longer than `MAX_FILE_BYTES`. */
 export const readStart = async (path: string, { sandbox }: ToolContext): Promise<Buffer> =>
@@ -29,8 +30,10 @@ export async function readForChange(path: string, context: ToolContext) {
   const bytes = await readStart(path, context)
   if (bytes.length > MAX_FILE_BYTES) throw new Error(`${path} is over 16 MB. Change it with bash instead.`)
   const seen = context.log.readHash(nameOf(path, context))
-  if (seen === undefined) throw new Error(`${path} exists, and you have not read it. Call read_file on it first.`)
-  if (seen !== hashOf(bytes)) throw new Error(`${path} has changed since you read it. Call read_file on it again first.`)
+  if (seen === undefined)
+    throw new Error(`${path} exists, and you have not read it. Call read_file on it first.`)
+  if (seen !== hashOf(bytes))
+    throw new Error(`${path} has changed since you read it. Call read_file on it again first.`)
   const encoding = encodingOf(bytes)
   return { bytes, encoding, text: decode(bytes, encoding) }
 }

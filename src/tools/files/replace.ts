@@ -11,7 +11,8 @@ const CONTEXT_CHARACTERS = 2000
 /** Where `part` is in `text`. Overlapping places count, since they too make an edit ambiguous. */
 function placesOf(part: string, text: string, step: number, most: number): number[] {
   const places: number[] = []
-  for (let at = text.indexOf(part); at >= 0 && places.length < most; at = text.indexOf(part, at + step)) places.push(at)
+  for (let at = text.indexOf(part); at >= 0 && places.length < most; at = text.indexOf(part, at + step))
+    places.push(at)
   return places
 }
 
@@ -28,18 +29,24 @@ export function replaceText(text: string, edit: Replacement, path: string): { te
   const fileEnd = lineEndOf(text)
   const plain = (part: string) => part.replaceAll(fileEnd === '\r' ? '\r' : '\r\n', '\n')
   const [searched, wanted, replacement] = [plain(text), plain(edit.old_string), plain(edit.new_string)]
-  if (wanted === replacement) throw new Error('old_string and new_string are the same, so nothing would change.')
-  const places = edit.replace_all ? placesOf(wanted, searched, wanted.length, Number.POSITIVE_INFINITY) : placesOf(wanted, searched, 1, 100)
-  if (places.length === 0) throw new Error(`old_string was not found in ${path}. ${hintFor(wanted, searched)}`)
+  if (wanted === replacement)
+    throw new Error('old_string and new_string are the same, so nothing would change.')
+  const places = edit.replace_all
+    ? placesOf(wanted, searched, wanted.length, Number.POSITIVE_INFINITY)
+    : placesOf(wanted, searched, 1, 100)
+  if (places.length === 0)
+    throw new Error(`old_string was not found in ${path}. ${hintFor(wanted, searched)}`)
   if (places.length > 1 && !edit.replace_all)
     throw new Error(
       `old_string matches ${places.length === 100 ? '100 or more' : places.length} places in ${path}. Add nearby lines so that it matches one, or set replace_all.`,
     )
-  if (places.length * (replacement.length - wanted.length) > 2 ** 25) throw new Error(`That would make ${path} too large.`)
+  if (places.length * (replacement.length - wanted.length) > 2 ** 25)
+    throw new Error(`That would make ${path} too large.`)
 
   let [inSearched, inText, copied] = [0, 0, 0]
   const toText = (place: number) => {
-    for (; inSearched < place; inSearched++) inText += text[inText] === '\r' && text[inText + 1] === '\n' ? 2 : 1
+    for (; inSearched < place; inSearched++)
+      inText += text[inText] === '\r' && text[inText + 1] === '\n' ? 2 : 1
     return inText
   }
   const mixed = searched.length < text.length && /(?<!\r)\n/.test(text)
@@ -51,5 +58,8 @@ export function replaceText(text: string, edit: Replacement, path: string): { te
     return before + replacement.replaceAll('\n', nextEnd ?? fileEnd ?? '\n')
   })
   const changed = pieces.join('') + text.slice(copied)
-  return { text: text.startsWith(BOM) && !changed.startsWith(BOM) ? BOM + changed : changed, count: places.length }
+  return {
+    text: text.startsWith(BOM) && !changed.startsWith(BOM) ? BOM + changed : changed,
+    count: places.length,
+  }
 }

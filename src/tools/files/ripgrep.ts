@@ -7,7 +7,14 @@ import { outputRoom } from '../output-room.js'
 
 const TIMEOUT_MS = 60_000
 const MATCH_TIMEOUT_MS = 2000
-const COMMON = ['--no-config', '--hidden', '--no-require-git', '--no-ignore-messages', '--null', '--glob=!.git']
+const COMMON = [
+  '--no-config',
+  '--hidden',
+  '--no-require-git',
+  '--no-ignore-messages',
+  '--null',
+  '--glob=!.git',
+]
 
 /** One search. ripgrep's output is records that end with `separator`, each starting with a path. */
 export interface Search {
@@ -20,13 +27,16 @@ export interface Search {
 const quoted = (word: string) => `'${word.replaceAll("'", "'\\''")}'`
 
 const ripgrep = (sandbox: Sandbox, args: string[], path: string, options: ExecOptions) =>
-  sandbox.ripgrep?.(args, path, options) ?? sandbox.exec(['rg', ...args, '--', path].map(quoted).join(' '), options)
+  sandbox.ripgrep?.(args, path, options) ??
+  sandbox.exec(['rg', ...args, '--', path].map(quoted).join(' '), options)
 
 /** ripgrep's --glob would override .gitignore. So a file type picks the names, and folders are matched here. */
 function narrow({ path, glob = '**' }: Search, workspace = '/') {
   const excludes = glob.startsWith('!')
   if (excludes) return { path, args: [`--glob=${glob}`] }
-  const { base, rest } = /^(\/|\.\.\/)/.test(glob) ? splitGlob(glob) : { base: '', rest: glob.replace(/^\.\//, '') }
+  const { base, rest } = /^(\/|\.\.\/)/.test(glob)
+    ? splitGlob(glob)
+    : { base: '', rest: glob.replace(/^\.\//, '') }
   const folder = base.startsWith('/') ? base : base ? posix.join(path, base) : path
   const whole = rest.endsWith('/') ? `${rest}**` : rest
   const name = whole.slice(whole.lastIndexOf('/') + 1)
@@ -67,7 +77,8 @@ export async function search(request: Search, { sandbox, signal, outputLimit }: 
     const pick = () => all.filter((record) => matches?.(record.split('\0', 1)[0] as string) ?? true)
     for (const record of matches && risky ? withinTime(pick) : pick()) {
       free -= Buffer.byteLength(record) + 1
-      if (free < 0 || records.length === room.lines) throw new Error('There are more results. Narrow the pattern or the path to get them.')
+      if (free < 0 || records.length === room.lines)
+        throw new Error('There are more results. Narrow the pattern or the path to get them.')
       records.push(record)
     }
   }
@@ -81,13 +92,21 @@ export async function search(request: Search, { sandbox, signal, outputLimit }: 
     }
   }
 
-  const timer = setTimeout(() => enough.abort(new Error('The search was stopped after 60 s. Narrow the path.')), TIMEOUT_MS)
+  const timer = setTimeout(
+    () => enough.abort(new Error('The search was stopped after 60 s. Narrow the path.')),
+    TIMEOUT_MS,
+  )
   try {
     const options = { signal: AbortSignal.any([signal, enough.signal]), onOutput }
     const result = await ripgrep(sandbox, [...COMMON, ...request.args, ...args], path, options)
     for (const stream of ['stdout', 'stderr'] as const) onOutput(stream, Buffer.from(result[stream]))
     const unreadable = /os error \d+/.test(complaint) && !complaint.includes('os error 2)')
-    if (result.exitCode > 1 && records.length === 0 && !unreadable && !complaint.includes('No files were searched'))
+    if (
+      result.exitCode > 1 &&
+      records.length === 0 &&
+      !unreadable &&
+      !complaint.includes('No files were searched')
+    )
       throw new Error(`The search failed. ${complaint.trim()}`)
   } catch (error) {
     if (signal.aborted || !enough.signal.aborted) throw error

@@ -17,7 +17,9 @@ export function encodingOf(bytes: Buffer, partial = false): Encoding {
 /** Keeps a BOM and lone surrogates, so that `encode` gives the same bytes back. */
 export function decode(bytes: Buffer, encoding: Encoding): string {
   if (encoding !== 'utf-16be') return bytes.toString(encoding)
-  return Buffer.from(bytes.subarray(0, bytes.length & ~1)).swap16().toString('utf-16le')
+  return Buffer.from(bytes.subarray(0, bytes.length & ~1))
+    .swap16()
+    .toString('utf-16le')
 }
 
 export const encode = (text: string, encoding: Encoding): Buffer =>

@@ -10,7 +10,8 @@ const FIRST_WAIT_MS = 300
 /** The log's read tracking outlives a restart, and no path holds a line break and this word. */
 const JOBS_KEY = '\njobs'
 
-const gone = (id: string) => `Job ${id} is gone: jobs end when the app restarts. Start it again if you need it.`
+const gone = (id: string) =>
+  `Job ${id} is gone: jobs end when the app restarts. Start it again if you need it.`
 
 function noteJobs({ log, sandbox }: ToolContext): void {
   log.noteRead(JOBS_KEY, [...jobsOf(sandbox).keys()].join(' '))
@@ -42,9 +43,14 @@ export async function checkJob(id: string, action: { stop?: boolean; waitMs: num
   return `${await job.report(context.outputLimit)}\n[Job ${id} ${state}.]`.replace(/^\n/, '')
 }
 
-export function startJob(command: string, seconds: number | undefined, context: ToolContext): Promise<string> {
+export function startJob(
+  command: string,
+  seconds: number | undefined,
+  context: ToolContext,
+): Promise<string> {
   const jobs = jobsOf(context.sandbox)
-  if (jobs.size >= MAX_JOBS) throw new Error(`There are ${MAX_JOBS} jobs already. Stop one first: ${[...jobs.keys()].join(', ')}.`)
+  if (jobs.size >= MAX_JOBS)
+    throw new Error(`There are ${MAX_JOBS} jobs already. Stop one first: ${[...jobs.keys()].join(', ')}.`)
   const id = randomBytes(3).toString('hex')
   jobs.set(id, new Command(context.sandbox, command, seconds))
   return checkJob(id, { waitMs: FIRST_WAIT_MS }, context)

@@ -45,10 +45,16 @@ export class Command implements Job {
     const { sandbox, output, ending } = this
     const notes = this.notes.splice(0)
     this.output = { stdout: new Output(), stderr: new Output() }
-    const room = outputRoom({ lines: limit.lines, bytes: limit.bytes - Buffer.byteLength(notes.join('[]\n')) })
+    const room = outputRoom({
+      lines: limit.lines,
+      bytes: limit.bytes - Buffer.byteLength(notes.join('[]\n')),
+    })
     const share = (of: number) => ({ lines: Math.ceil(room.lines * of), bytes: Math.ceil(room.bytes * of) })
     const stderr = await output.stderr.show(share(output.stdout.bytes > 0 ? 0.5 : 1), sandbox)
-    const left = { lines: room.lines - stderr.split('\n').length, bytes: room.bytes - Buffer.byteLength(stderr) }
+    const left = {
+      lines: room.lines - stderr.split('\n').length,
+      bytes: room.bytes - Buffer.byteLength(stderr),
+    }
     const stdout = output.stdout.bytes > 0 ? await output.stdout.show(left, sandbox) : ''
     if (ending && 'exitCode' in ending) {
       // A pipeline's exit code may hide the failure, but then its stderr shows it.
@@ -56,14 +62,17 @@ export class Command implements Job {
       if (sandbox.network === false && NETWORK_FAILURE.test(symptoms)) notes.push(NO_NETWORK)
       notes.push(`exit code ${ending.exitCode}`)
     } else if (ending) notes.push('stopped' in ending ? ending.stopped : messageOf(ending.error))
-    return [stdout, stderr && `[stderr]\n${stderr}`, ...notes.map((note) => `[${note}]`)].filter(Boolean).join('\n')
+    return [stdout, stderr && `[stderr]\n${stderr}`, ...notes.map((note) => `[${note}]`)]
+      .filter(Boolean)
+      .join('\n')
   }
 
   private async run(command: string): Promise<void> {
     const { signal } = this.stopping
     const onOutput = (stream: OutputStream, chunk: Uint8Array) => {
       this.output[stream].add(chunk)
-      if (this.output[stream].bytes > MAX_OUTPUT_BYTES && !signal.aborted) void this.stop('Stopped after 1.25 GB of output.')
+      if (this.output[stream].bytes > MAX_OUTPUT_BYTES && !signal.aborted)
+        void this.stop('Stopped after 1.25 GB of output.')
     }
     try {
       const { exitCode, notes = [], ...rest } = await this.sandbox.exec(command, { signal, onOutput })

@@ -24,7 +24,8 @@ export class Output {
     const kept = chunk.subarray(0, Math.max(0, MAX_SAVED_BYTES - this.bytes))
     if (kept.length > 0) {
       const needed = this.bytes + kept.length
-      if (needed > this.start.length) this.start = Buffer.concat([this.start], Math.min(MAX_SAVED_BYTES, needed * 2))
+      if (needed > this.start.length)
+        this.start = Buffer.concat([this.start], Math.min(MAX_SAVED_BYTES, needed * 2))
       this.start.set(kept, this.bytes)
     }
     const rest = chunk.subarray(kept.length)
@@ -37,10 +38,19 @@ export class Output {
   async show(room: OutputLimit, sandbox: Sandbox): Promise<string> {
     const start = this.start.subarray(0, this.bytes)
     const head = readable(start.subarray(0, room.bytes))
-    if (this.bytes <= room.bytes && Buffer.byteLength(head) <= room.bytes && head.split('\n').length <= room.lines) return head
+    if (
+      this.bytes <= room.bytes &&
+      Buffer.byteLength(head) <= room.bytes &&
+      head.split('\n').length <= room.lines
+    )
+      return head
 
     const dropped = this.bytes - start.length - this.tail.length
-    const all = Buffer.concat([start, Buffer.from(dropped > 0 ? `\n[${dropped} bytes were not saved]\n` : ''), this.tail])
+    const all = Buffer.concat([
+      start,
+      Buffer.from(dropped > 0 ? `\n[${dropped} bytes were not saved]\n` : ''),
+      this.tail,
+    ])
     const path = `${sandbox.tempDir ?? '/tmp'}/output-${randomBytes(4).toString('hex')}.txt`
     const rest = await sandbox.writeFile(path, all).then(
       () => `Use read_file or grep on ${path} for ${dropped > 0 ? 'the first 8 MB' : 'all of it'}.`,
@@ -50,7 +60,9 @@ export class Output {
     const bytes = Math.max(0, Math.floor((room.bytes - notice.length) / 2) - 1)
     const lines = Math.max(1, Math.floor((room.lines - 1) / 2))
     const first = startOf(head, bytes).split('\n').slice(0, lines)
-    const last = endOf(readable(all.subarray(-room.bytes)), bytes).split('\n').slice(-lines)
+    const last = endOf(readable(all.subarray(-room.bytes)), bytes)
+      .split('\n')
+      .slice(-lines)
     return [...first, notice, ...last].join('\n')
   }
 }
