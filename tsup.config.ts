@@ -5,6 +5,8 @@ export default defineConfig({
     index: 'src/index.ts',
     cli: 'src/cli/main.ts',
     machine: 'src/machines/index.ts',
+    'sandbox-process': 'src/sandbox/process/main.ts',
+    'sandbox-worker': 'src/sandbox/process/virtual-worker.ts',
     testing: 'src/testing/index.ts',
   },
   format: 'esm',

@@ -96,6 +96,6 @@ export class Connection {
   private holdAppOpen(): void {
     const hold = this.calls.size > 0 || this.ended ? 'ref' : 'unref'
     this.child[hold]()
-    for (const pipe of this.child.stdio as Socket[]) if (!pipe.destroyed) pipe[hold]()
+    for (const pipe of this.child.stdio as unknown as Socket[]) if (!pipe.destroyed) pipe[hold]()
   }
 }

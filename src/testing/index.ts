@@ -1,3 +1,4 @@
+export { type ConformanceCase, sandboxConformance } from './sandbox-conformance.js'
 export {
   type Script,
   type ScriptedModel,

@@ -16,7 +16,7 @@ const FOLDER: FsStat = {
 
 const describe = (entry: fs.Stats): FsStat => ({
   ...{ isFile: entry.isFile(), isDirectory: entry.isDirectory(), isSymbolicLink: entry.isSymbolicLink() },
-  ...{ mode: entry.mode, size: entry.size, mtime: entry.mtime, dev: entry.dev, ino: entry.ino },
+  ...{ mode: entry.mode & 0o7777, size: entry.size, mtime: entry.mtime, dev: entry.dev, ino: entry.ino },
 })
 
 export type VirtualFiles = ReturnType<typeof virtualFiles>

@@ -48,6 +48,7 @@ function fileSystem(): IFileSystem {
   const routed = Object.entries(disk).map(([method, onDisk]) => [
     method,
     (path: string, ...rest: unknown[]) => {
+      if (path === '/dev/null' && /^(write|append)File$/.test(method)) return Promise.resolve()
       const inMemory =
         /^\/(dev|proc|bin|usr\/bin)(\/|$)/.test(path) && !posix.resolve(path).startsWith(workerData.cwd)
       return Reflect.apply(inMemory && method !== 'symlink' ? Reflect.get(memory, method) : onDisk, memory, [

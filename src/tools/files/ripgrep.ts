@@ -57,7 +57,11 @@ function narrow({ path, glob = '**' }: Search, workspace = '/') {
 
 /** A glob can be written to take for ever, and this runs on the app's own thread. */
 function withinTime<Result>(work: () => Result): Result {
-  return runInNewContext('work()', { work }, { timeout: MATCH_TIMEOUT_MS })
+  try {
+    return runInNewContext('work()', { work }, { timeout: MATCH_TIMEOUT_MS })
+  } catch {
+    throw new Error('The glob takes too long to match. Use fewer wildcards.')
+  }
 }
 
 /** The records that fit in a result, and a notice if they are not all. The search ends once they are found. */

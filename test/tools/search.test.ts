@@ -1,0 +1,63 @@
+import { describe, expect, test } from 'vitest'
+import { walled } from '../sandbox/setup.js'
+import { drive } from './drive.js'
+
+const files = {
+  '.gitignore': 'build/\n*.gen.ts\n',
+  '.github/ci.yml': 'needle',
+  '.git/description': 'needle',
+  'top.ts': 'git push --force\r\na -> b\r\n',
+  'src/a.ts': 'before\nNeedle\nafter\n',
+  'src/a.gen.ts': 'needle',
+  'src/deep/b.tsx': 'needle',
+  'build/c.ts': 'needle',
+}
+
+describe.each([walled[0], 'host'])('%s', (backend) => {
+  test('glob matches names and folders, and leaves out what git ignores', async () => {
+    const { workspace, call } = await drive({ files, sandbox: { backend } })
+    const glob = async (pattern, path?) => (await call('glob', { pattern, path })).split('\n')
+    expect(await glob('**/*')).toEqual([
+      '.github/ci.yml',
+      '.gitignore',
+      'src/a.ts',
+      'src/deep/b.tsx',
+      'top.ts',
+    ])
+    expect(await glob('*.ts')).toEqual(['src/a.ts', 'top.ts'])
+    expect(await glob('src/*')).toEqual(['src/a.ts'])
+    expect(await glob('./src/**/*.{ts,tsx}')).toEqual(['src/a.ts', 'src/deep/b.tsx'])
+    expect(await glob('{src/deep,.github}/*')).toEqual(['.github/ci.yml', 'src/deep/b.tsx'])
+    expect(await glob('deep/?.tsx', 'src')).toEqual(['src/deep/b.tsx'])
+    expect(await glob(`${workspace}/src/*.ts`)).toEqual(['src/a.ts'])
+    expect(await glob('*.rs')).toEqual(['No files match.'])
+    expect(await call('glob', { pattern: '*', path: 'absent' })).toContain('no such file')
+    expect(await call('glob', { pattern: '*.{ts' })).toContain('with no }')
+  })
+
+  test('grep takes a flag as a pattern, and has case, context and glob options', async () => {
+    const { call } = await drive({ files, sandbox: { backend } })
+    const grep = (pattern, more = {}) => call('grep', { pattern, ...more })
+    expect(await grep('--force$')).toBe('top.ts:1:git push --force')
+    expect(await grep('->')).toBe('top.ts:2:a -> b')
+    expect(await grep('needle')).toBe('.github/ci.yml:1:needle\nsrc/deep/b.tsx:1:needle')
+    expect(await grep('needle', { glob: 'src/*.ts', ignore_case: true, context: 1 })).toBe(
+      'src/a.ts-1-before\nsrc/a.ts:2:Needle\nsrc/a.ts-3-after',
+    )
+    expect(await grep('needle', { path: 'build/c.ts' })).toBe('build/c.ts:1:needle')
+    expect(await grep('absent')).toBe('No matches.')
+    expect(await grep('(')).toContain('unclosed group')
+  })
+})
+
+test('a search with too many results says how to get the rest', async () => {
+  const { call } = await drive({ files: { f: 'match\n'.repeat(100_000) } })
+  const result = await call('grep', { pattern: 'match' })
+  expect(result.split('\n').length).toBeLessThanOrEqual(2000)
+  expect(result).toMatch(/^f:1:match\n.*Narrow the pattern or the path to get them.]$/s)
+})
+
+test('a glob that would take for ever to match is stopped', async () => {
+  const { call } = await drive({ files: { [`${'a'.repeat(200)}/f`]: '' } })
+  expect(await call('glob', { pattern: `${'*a'.repeat(12)}*b/f` })).toContain('Use fewer wildcards')
+})
