@@ -43,7 +43,11 @@ test('killed after a tool has acted, it does not run it again, and says that the
 })
 
 test('killed between parallel tools, it keeps the result that it has, and runs only the safe call again', async () => {
-  const reply = calls([['act', { name: 'done' }], ['act', { name: 'stuck' }], ['look', { name: 'read' }]])
+  const reply = calls([
+    ['act', { name: 'done' }],
+    ['act', { name: 'stuck' }],
+    ['look', { name: 'read' }],
+  ])
   const { model, app, effects } = await setUp([reply, 'Done.'])
   const first = startChild({ ...app, message: 'Go', hang: ['stuck', 'read'] })
   await first.printed({ type: 'tool.ended', content: 'did done' })
@@ -51,19 +55,28 @@ test('killed between parallel tools, it keeps the result that it has, and runs o
 
   expect(await startChild(app).outcome()).toMatchObject({ status: 'completed' })
   expect(effects()).toEqual(['done', 'stuck', 'read', 'read'])
-  expect(said(model.requests[1]).slice(2)).toEqual(['tool: did done', expect.stringContaining('unknown'), 'tool: did read'])
+  expect(said(model.requests[1]).slice(2)).toEqual([
+    'tool: did done',
+    expect.stringContaining('unknown'),
+    'tool: did read',
+  ])
 })
 
 test('killed during a compaction, it compacts again and goes on', async () => {
   const held = gate()
-  const { model, app } = await setUp(['First.', 'Second.'], { summaries: [says('Lost', { during: held }), 'They said hello.'] })
+  const { model, app } = await setUp(['First.', 'Second.'], {
+    summaries: [says('Lost', { during: held }), 'They said hello.'],
+  })
   const options = { ...app, compaction: { maxTokens: 1000 } }
   const first = startChild({ ...options, message: [filler(700), `Now this. ${filler(400)}`] })
   await held.reached
   await first.kill()
 
   expect(await startChild(options).outcome()).toMatchObject({ text: 'Second.' })
-  expect(said(model.turnRequests[1])).toEqual([expect.stringContaining('They said hello.'), expect.stringContaining('Now this.')])
+  expect(said(model.turnRequests[1])).toEqual([
+    expect.stringContaining('They said hello.'),
+    expect.stringContaining('Now this.'),
+  ])
 })
 
 test('killed while it waits to retry, it keeps the deadline, which fires once', async () => {
@@ -82,7 +95,9 @@ test('killed while it waits to retry, it keeps the deadline, which fires once', 
 })
 
 test('a turn that is resumed five times with no progress fails, and the session takes the next message', async () => {
-  const { model, app } = await setUp((request) => (said(request).at(-1) === 'user: Again' ? 'Fine.' : says('', { before: gate() })))
+  const { model, app } = await setUp((request) =>
+    said(request).at(-1) === 'user: Again' ? 'Fine.' : says('', { before: gate() }),
+  )
   for (let run = 0; run <= 5; run++) {
     const child = startChild({ ...app, message: run === 0 ? 'Go' : undefined })
     await expect.poll(() => model.requests).toHaveLength(run + 1)
@@ -98,7 +113,10 @@ test('a second process is refused a live session, and works on another in the sa
   const owner = startChild({ ...app, message: 'Go' })
   await held.reached
 
-  expect(await startChild({ ...app, message: 'Me too' }).outcome()).toEqual({ type: 'error', code: 'session_busy' })
+  expect(await startChild({ ...app, message: 'Me too' }).outcome()).toEqual({
+    type: 'error',
+    code: 'session_busy',
+  })
   expect(await startChild({ ...app, id: 'other', message: 'Go' }).outcome()).toMatchObject({ text: 'Other.' })
   held.open()
   expect(await owner.outcome()).toMatchObject({ text: 'Mine.' })
@@ -106,6 +124,8 @@ test('a second process is refused a live session, and works on another in the sa
 
 test('several processes may make one store at once', async () => {
   const { app } = await setUp(() => 'Done.')
-  const outcomes = await Promise.all(['a', 'b', 'c', 'd'].map((id) => startChild({ ...app, id, message: 'Go' }).outcome()))
+  const outcomes = await Promise.all(
+    ['a', 'b', 'c', 'd'].map((id) => startChild({ ...app, id, message: 'Go' }).outcome()),
+  )
   expect(outcomes.map(({ text }) => text)).toEqual(Array(4).fill('Done.'))
 })

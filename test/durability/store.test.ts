@@ -20,7 +20,14 @@ test.each([
   ['with a damaged checkpoint', 'UPDATE checkpoints SET body = substr(body, 1, 200)'],
 ])('reopened %s, a session sends the bytes that the live one sent', async (_, damage) => {
   const held = gate()
-  const script = [calls('work', { text: '你😀\0\ud83d' }), filler(500), 'Two.', calls('work', {}), says('', { before: held }), 'Three.']
+  const script = [
+    calls('work', { text: '你😀\0\ud83d' }),
+    filler(500),
+    'Two.',
+    calls('work', {}),
+    says('', { before: held }),
+    'Three.',
+  ]
   const model = scriptedModel(script)
   const options = { model, tools: { work: tool(() => 'a\0b\ud83d') }, compaction: { maxTokens: 1200 } }
   const store = tempStore()
@@ -54,7 +61,8 @@ test('a snapshot is used as it is, and without one the resume event finds the st
     await harness.close()
     if (!keepsSnapshot) runSql(store, 'UPDATE sessions SET snapshot = NULL')
     const states = []
-    const inspect = ({ type, snapshot }) => type === '@xstate.snapshot' && snapshot.value && states.push(snapshot.value.turn)
+    const inspect = ({ type, snapshot }) =>
+      type === '@xstate.snapshot' && snapshot.value && states.push(snapshot.value.turn)
     await (await start({ model }, { store, inspect })).session.settled()
     firstStates.push(states[0])
   }
@@ -68,7 +76,10 @@ test('every reply may use the same call id: each call runs, under an id of its o
     const response = await model.fetch(url, init)
     return new Response((await response.text()).replaceAll(/"id":"call[^"]*"/g, '"id":"call_0"'), response)
   }
-  const { session } = await start({ model: { ...model, fetch: sameId }, tools: { work: tool((_, { callId }) => ids.push(callId)) } })
+  const { session } = await start({
+    model: { ...model, fetch: sameId },
+    tools: { work: tool((_, { callId }) => ids.push(callId)) },
+  })
   await session.send('Go')
   expect(new Set(ids).size).toBe(3)
   expect(model.requests[3].messages.flatMap((message) => message.tool_call_id ?? [])).toEqual(ids)
@@ -77,10 +88,14 @@ test('every reply may use the same call id: each call runs, under an id of its o
 test('a step costs one sync, before its tool starts, and sessions in one tick share a transaction', async () => {
   const log = []
   const store = await wrappedStore(tempStore(), {
-    commit: (commit, parts, options) => log.push(`${options.sync ? 'sync' : 'write'} ${typesIn(parts)}`) && commit(parts, options),
+    commit: (commit, parts, options) =>
+      log.push(`${options.sync ? 'sync' : 'write'} ${typesIn(parts)}`) && commit(parts, options),
   })
   const model = scriptedModel([calls('work', {}), 'Done.', 'a', 'b'])
-  const { session, harness } = await start({ model, tools: { work: tool(() => log.push('tool')) } }, { store })
+  const { session, harness } = await start(
+    { model, tools: { work: tool(() => log.push('tool')) } },
+    { store },
+  )
   await session.send('Go')
   expect(log.splice(0)).toEqual([
     'sync message.received,turn.started,model.started',
@@ -118,14 +133,18 @@ test('a failed write holds the turn before its next effect, refuses new input, a
   isFull = false
   expect((await result).text).toBe('Done.')
   expect(work.runs).toHaveLength(1)
-  expect((await session.records({ limit: 100 })).map(({ seq }) => seq)).toEqual(events.flatMap(({ seq }) => seq ?? []))
+  expect((await session.records({ limit: 100 })).map(({ seq }) => seq)).toEqual(
+    events.flatMap(({ seq }) => seq ?? []),
+  )
 })
 
 test('a former owner stops with session_lost, starts no tool, and does not fail the others in its transaction', async () => {
   const store = tempStore()
   const held = gate()
   const work = tool()
-  const model = scriptedModel((request) => (said(request)[0] === 'user: Go' ? calls('work', {}, { before: held }) : says('Fine.', { before: held })))
+  const model = scriptedModel((request) =>
+    said(request)[0] === 'user: Go' ? calls('work', {}, { before: held }) : says('Fine.', { before: held }),
+  )
   const { session, harness } = await start({ model, tools: { work } }, { store })
   const [lost, other] = await Promise.all([session.submit('Go'), (await harness.open('other')).submit('Hi')])
   await expect.poll(() => model.requests).toHaveLength(2)
@@ -166,24 +185,36 @@ test.runIf(existsSync('/proc/self/fd'))('close aborts a running tool, and leaves
   const store = tempStore()
   const aborted = deferred()
   const work = tool((...args) => untilAborted(...args).finally(aborted.resolve))
-  const { session, harness } = await start({ model: scriptedModel([calls('work', {})]), tools: { work } }, { store })
+  const { session, harness } = await start(
+    { model: scriptedModel([calls('work', {})]), tools: { work } },
+    { store },
+  )
   await session.submit('Go')
   await expect.poll(() => work.runs).toHaveLength(1)
   const openFiles = () =>
-    readdirSync('/proc/self/fd').filter((fd) => existsSync(`/proc/self/fd/${fd}`) && readlinkSync(`/proc/self/fd/${fd}`).startsWith(store))
+    readdirSync('/proc/self/fd').filter(
+      (fd) => existsSync(`/proc/self/fd/${fd}`) && readlinkSync(`/proc/self/fd/${fd}`).startsWith(store),
+    )
   expect(openFiles()).not.toEqual([])
   await harness.close()
   await aborted.promise
   expect(openFiles()).toEqual([])
-  expect(readdirSync(dirname(store), { recursive: true }).sort()).toEqual(['sessions.db', 'sessions.db-locks'])
+  expect(readdirSync(dirname(store), { recursive: true }).sort()).toEqual([
+    'sessions.db',
+    'sessions.db-locks',
+  ])
 })
 
 test('storage grows linearly over 1,000 steps, and the snapshot not at all', async () => {
   const sizes = []
   const store = await wrappedStore(tempStore(), {
-    commit: (commit, parts, options) => sizes.push(parts[0].snapshot.length + JSON.stringify(parts[0].records).length) && commit(parts, options),
+    commit: (commit, parts, options) =>
+      sizes.push(parts[0].snapshot.length + JSON.stringify(parts[0].records).length) &&
+      commit(parts, options),
   })
-  const model = scriptedModel((_, index) => (index < 1000 ? calls('work', { index }) : 'Done.'), { checkHistory: false })
+  const model = scriptedModel((_, index) => (index < 1000 ? calls('work', { index }) : 'Done.'), {
+    checkHistory: false,
+  })
   const options = { model, tools: { work: tool() }, limits: { steps: 2000 }, compaction: { maxTokens: 3000 } }
   const { session } = await start(options, { store })
   expect((await session.send('Go')).status).toBe('completed')
@@ -198,18 +229,35 @@ test('opening reads the checkpoint and the records after it, not the whole log',
   for (let turn = 0; turn < 50; turn++) await first.session.send('More')
   await first.harness.close()
   const read = []
-  const store = await wrappedStore(path, { records: async (records, ...args) => read[read.push(await records(...args)) - 1] })
+  const store = await wrappedStore(path, {
+    records: async (records, ...args) => read[read.push(await records(...args)) - 1],
+  })
   await start(options, { store })
   expect(read.flat().length).toBeLessThan(30)
 })
 
 test('session ids are any text, and each has a workspace of its own inside the store folder', async () => {
   const store = tempStore()
-  const ids = ['../x', '/etc/passwd', 'a\0b', 'a\0c', '\ud83d', '\ud83e', "'; DROP TABLE sessions; --", '__proto__', ' ', '你']
+  const ids = [
+    '../x',
+    '/etc/passwd',
+    'a\0b',
+    'a\0c',
+    '\ud83d',
+    '\ud83e',
+    "'; DROP TABLE sessions; --",
+    '__proto__',
+    ' ',
+    '你',
+  ]
   const where = tool((_, { sandbox }) => sandbox.workspace)
-  const model = scriptedModel((request) => (said(request).length > 1 ? request.messages.at(-1).content : calls('where', {})))
+  const model = scriptedModel((request) =>
+    said(request).length > 1 ? request.messages.at(-1).content : calls('where', {}),
+  )
   const { harness } = await start({ model, tools: { where } }, { store })
-  const workspaces = await Promise.all(ids.map(async (id) => (await (await harness.open(id)).send('Where?')).text))
+  const workspaces = await Promise.all(
+    ids.map(async (id) => (await (await harness.open(id)).send('Where?')).text),
+  )
   expect(new Set(workspaces).size).toBe(ids.length)
   expect(new Set(workspaces.map(dirname))).toEqual(new Set([`${store}-workspaces`]))
   expect((await harness.list()).sessions.map(({ id }) => id).sort()).toEqual(['s', ...ids].sort())
@@ -220,7 +268,8 @@ test('list filters by meta and pages, and read runs nothing and takes no ownersh
   const held = gate()
   const model = scriptedModel([says('', { before: held })])
   const { harness, session } = await start({ model }, { store })
-  for (const [index, user] of ['a', 'b', 'a', 'a\0', 1, '1', 'a'].entries()) await harness.open(`u${index}`, { meta: { user, index } })
+  for (const [index, user] of ['a', 'b', 'a', 'a\0', 1, '1', 'a'].entries())
+    await harness.open(`u${index}`, { meta: { user, index } })
   const page = await harness.list({ meta: { user: 'a' }, limit: 2 })
   const rest = await harness.list({ meta: { user: 'a' }, limit: 2, cursor: page.cursor })
   expect([page, rest].map(({ sessions }) => sessions.map(({ id }) => id))).toEqual([['u6', 'u2'], ['u0']])
@@ -252,9 +301,16 @@ test('a newer store, another database and a text file are refused untouched', as
   runSql(newer, 'PRAGMA user_version = 99')
   runSql(foreign, 'CREATE TABLE customers (name)')
   writeFileSync(text, 'Dear diary, '.repeat(20))
-  for (const [store, code] of [[newer, 'store_too_new'], [foreign, 'store_invalid'], [text, 'store_invalid']]) {
+  for (const [store, code] of [
+    [newer, 'store_too_new'],
+    [foreign, 'store_invalid'],
+    [text, 'store_invalid'],
+  ]) {
     const before = readFileSync(store)
-    await expect(createHarness({ agent, store })).rejects.toMatchObject({ code, message: expect.stringContaining(store) })
+    await expect(createHarness({ agent, store })).rejects.toMatchObject({
+      code,
+      message: expect.stringContaining(store),
+    })
     expect(readFileSync(store)).toEqual(before)
   }
   await expect(createHarness({ agent, store: tempFolder() })).rejects.toMatchObject({ code: 'store_invalid' })

@@ -12,21 +12,33 @@ test.each([
   [{ compaction: { thresholdPercent: 75 } }, /compaction.thresholdPercent: expected a fraction/],
   [{ compaction: { treshold: 1 } }, /unknown option compaction.treshold/],
   [{ compaction: { background: { atTokens: 9000 } } }, /atTokens is 9000.*limit of 9000/],
-  [{ compaction: { maxTokens: () => 500, background: { atTokens: () => 600 } } }, /atTokens is 600.*limit of 500/],
+  [
+    { compaction: { maxTokens: () => 500, background: { atTokens: () => 600 } } },
+    /atTokens is 600.*limit of 500/,
+  ],
   [{ limits: { steps: 0 } }, /limits.steps/],
   [{ tools: { 'my tool': tool() } }, /tools.my tool: a tool's name is/],
   [{ tools: { a: { ...tool(), aproval: true } } }, /tools.a.*aproval/],
   [{ tools: { a: tool(undefined, { input: z.string() }) } }, /tools.a.input must be an object schema/],
-  [{ tools: { a: tool(undefined, { input: z.object({ when: z.date() }) }) } }, /tools.a.input cannot be shown/],
+  [
+    { tools: { a: tool(undefined, { input: z.object({ when: z.date() }) }) } },
+    /tools.a.input cannot be shown/,
+  ],
   [{ tools: { Bash: false } }, /no built-in tool has that name/],
 ])('defineAgent names what is wrong in %j', (options, message) => {
-  expect(() => defineAgent({ model, ...options })).toThrow(expect.objectContaining({ code: 'invalid_option', message: expect.stringMatching(message) }))
+  expect(() => defineAgent({ model, ...options })).toThrow(
+    expect.objectContaining({ code: 'invalid_option', message: expect.stringMatching(message) }),
+  )
 })
 
 test('createHarness names what is wrong', async () => {
   await expect(createHarness({ agent: { model } })).rejects.toThrow('agent: expected what defineAgent gives')
-  await expect(createHarness({ agent: defineAgent({ model }), stor: 'x' })).rejects.toThrow('unknown option stor')
-  await expect(createHarness({ agent: defineAgent({ model }), store: 'mysql://u:secret@h/d' })).rejects.toThrow(/^store cannot be a mysql:\/\/ URL\. [^@]*$/)
+  await expect(createHarness({ agent: defineAgent({ model }), stor: 'x' })).rejects.toThrow(
+    'unknown option stor',
+  )
+  await expect(
+    createHarness({ agent: defineAgent({ model }), store: 'mysql://u:secret@h/d' }),
+  ).rejects.toThrow(/^store cannot be a mysql:\/\/ URL\. [^@]*$/)
 })
 
 test('a wrong message is refused, and nothing is logged', async () => {
@@ -39,7 +51,10 @@ test('a wrong message is refused, and nothing is logged', async () => {
     ['Hi', { mode: 'later' }, /mode/],
     ['Hi', { id: '' }, /id: must not be empty/],
   ]) {
-    await expect(session.send(input, options)).rejects.toMatchObject({ code: 'invalid_input', message: expect.stringMatching(message) })
+    await expect(session.send(input, options)).rejects.toMatchObject({
+      code: 'invalid_input',
+      message: expect.stringMatching(message),
+    })
   }
   await expect(harness.open(7)).rejects.toThrow("The session's id: expected text")
   expect(await session.records({ limit: 1 })).toEqual([])

@@ -23,13 +23,20 @@ describe('approvals', () => {
 
     const { session } = await start({ model, tools: { pay } }, { store })
     expect(await session.settled()).toMatchObject({ status: 'waiting', approvals })
-    expect(await session.approve(approvals[0].callId)).toMatchObject({ status: 'waiting', approvals: [approvals[1]] })
+    expect(await session.approve(approvals[0].callId)).toMatchObject({
+      status: 'waiting',
+      approvals: [approvals[1]],
+    })
     expect((await session.deny(approvals[0].callId)).status).toBe('waiting')
     expect((await session.deny(approvals[1].callId, 'Too much.')).text).toBe('Done.')
     expect((await session.approve(approvals[1].callId)).text).toBe('Done.')
     await expect(session.approve('call_other')).rejects.toMatchObject({ code: 'unknown_approval' })
     expect(pay.runs).toEqual([{ n: 1 }, { n: 2 }])
-    expect(said(model.requests[1]).slice(2)).toEqual(['tool: paid 1', 'tool: paid 2', expect.stringMatching(/denied.*Too much/)])
+    expect(said(model.requests[1]).slice(2)).toEqual([
+      'tool: paid 1',
+      'tool: paid 2',
+      expect.stringMatching(/denied.*Too much/),
+    ])
   })
 
   test('a call runs with exactly the input that was shown', async () => {
@@ -49,7 +56,14 @@ describe('approvals', () => {
 
   test('sandbox calls behind a waiting one wait too', async () => {
     const tools = { pay: guarded({ sandbox: true }), boxed: tool(undefined, { sandbox: true }) }
-    const model = scriptedModel([calls([['boxed', { n: 1 }], ['pay', {}], ['boxed', { n: 2 }]]), 'Done.'])
+    const model = scriptedModel([
+      calls([
+        ['boxed', { n: 1 }],
+        ['pay', {}],
+        ['boxed', { n: 2 }],
+      ]),
+      'Done.',
+    ])
     const { session } = await start({ model, tools })
     const { approvals } = await session.send('Go')
     expect(tools.boxed.runs).toEqual([{ n: 1 }])
@@ -65,7 +79,12 @@ describe('approvals', () => {
     expect((await session.send('Mind this', { mode: 'steer' })).status).toBe('waiting')
     expect((await session.approve(approvals[0].callId)).text).toBe('Steered.')
     expect((await session.send('Later', { id: 'later' })).text).toBe('Queued.')
-    expect(said(model.requests[2]).slice(2)).toEqual(['tool: ran 1', 'user: Mind this', 'assistant: Steered.', 'user: Later'])
+    expect(said(model.requests[2]).slice(2)).toEqual([
+      'tool: ran 1',
+      'user: Mind this',
+      'assistant: Steered.',
+      'user: Later',
+    ])
   })
 
   test.each(['cancel', 'interrupt'])('%s denies the open calls', async (way) => {
@@ -84,7 +103,13 @@ describe('steering', () => {
   test('while tools run it lands once, after all results, and shares the result of the turn', async () => {
     const release = deferred()
     const work = tool(() => release.promise.then(() => 'ok'))
-    const model = scriptedModel([calls([['work', { n: 1 }], ['work', { n: 2 }]]), 'Done.'])
+    const model = scriptedModel([
+      calls([
+        ['work', { n: 1 }],
+        ['work', { n: 2 }],
+      ]),
+      'Done.',
+    ])
     const { session } = await start({ model, tools: { work } })
     const turn = session.send('Go')
     await expect.poll(() => work.runs).toHaveLength(2)
@@ -114,7 +139,11 @@ describe('steering', () => {
     const results = [session.send('Go'), session.send('Queued')]
     await expect.poll(() => work.runs).toHaveLength(1)
     results.push(session.send('Stop', { mode: 'interrupt' }))
-    expect((await Promise.all(results)).map(({ status, text }) => text || status)).toEqual(['cancelled', 'Second.', 'First.'])
+    expect((await Promise.all(results)).map(({ status, text }) => text || status)).toEqual([
+      'cancelled',
+      'Second.',
+      'First.',
+    ])
   })
 })
 
@@ -127,19 +156,27 @@ describe('forks, deletion and export', () => {
     return JSON.stringify({ workspace: sandbox.workspace, before })
   })
   const reportsTool = () =>
-    scriptedModel((request) => (request.messages.at(-1).role === 'tool' ? request.messages.at(-1).content : calls('note', {})))
+    scriptedModel((request) =>
+      request.messages.at(-1).role === 'tool' ? request.messages.at(-1).content : calls('note', {}),
+    )
 
   test('a fork from before a compaction has the context of that time, and leaves its source alone', async () => {
     const model = scriptedModel((_, index) => `Answer ${index}. ${filler(300)}`)
     const { session, harness } = await start({ model, compaction: { maxTokens: 1000 } })
-    const [first, ...later] = await Promise.all(['one', 'two', 'three', 'four', 'five'].map((text) => session.submit(text, { id: text })))
+    const [first, ...later] = await Promise.all(
+      ['one', 'two', 'three', 'four', 'five'].map((text) => session.submit(text, { id: text })),
+    )
     await later.at(-1).result
     expect(model.summaryRequests).not.toEqual([])
     const transcript = await session.transcript()
 
     const fork = await harness.fork('s', { at: first.id, as: 'branch' })
     await fork.send('other')
-    expect(said(model.turnRequests.at(-1))).toEqual(['user: one', expect.stringContaining('Answer 0'), 'user: other'])
+    expect(said(model.turnRequests.at(-1))).toEqual([
+      'user: one',
+      expect.stringContaining('Answer 0'),
+      'user: other',
+    ])
     expect(await session.transcript()).toEqual(transcript)
     await expect(harness.fork('s', { as: 'branch' })).rejects.toMatchObject({ code: 'session_exists' })
     await expect(harness.fork('s', { at: 'none' })).rejects.toMatchObject({ code: 'invalid_input' })
@@ -153,7 +190,10 @@ describe('forks, deletion and export', () => {
     writeFileSync(join(workspace, 'other'), 'copied')
     expect(JSON.parse((await session.send('Again')).text).before).toBe('hash')
     const inFork = JSON.parse((await (await harness.fork('s', { as: 'branch' })).send('Again')).text)
-    expect([inFork.before, readFileSync(join(inFork.workspace, 'other'), 'utf8')]).toEqual([undefined, 'copied'])
+    expect([inFork.before, readFileSync(join(inFork.workspace, 'other'), 'utf8')]).toEqual([
+      undefined,
+      'copied',
+    ])
 
     await harness.delete('s')
     expect([existsSync(workspace), existsSync(inFork.workspace)]).toEqual([false, true])
@@ -173,7 +213,11 @@ describe('forks, deletion and export', () => {
   })
 
   test('an export imports whole, also as Windows saves it, and a damaged one not at all', async () => {
-    const options = { model: scriptedModel([filler(900), calls('pay', { n: 1 }), 'Done.']), tools: { pay: guarded() }, compaction: { maxTokens: 1000 } }
+    const options = {
+      model: scriptedModel([filler(900), calls('pay', { n: 1 }), 'Done.']),
+      tools: { pay: guarded() },
+      compaction: { maxTokens: 1000 },
+    }
     const source = await start(options)
     await source.session.send(`a\0\ud83d\u2028 ${filler(100)}`)
     const { approvals } = await source.session.send('Pay')
@@ -183,7 +227,10 @@ describe('forks, deletion and export', () => {
     const { harness } = await start(options)
     await harness.import(`\ufeff${lines.join('').replaceAll('\n', '\r\n').trimEnd()}`, { as: 'copy' })
     const copy = await harness.open('copy')
-    expect([await copy.transcript(), await copy.context()]).toEqual([await source.session.transcript(), await source.session.context()])
+    expect([await copy.transcript(), await copy.context()]).toEqual([
+      await source.session.transcript(),
+      await source.session.context(),
+    ])
     expect((await copy.approve(approvals[0].callId)).text).toBe('Done.')
 
     for (const [damaged, cause] of [
@@ -201,7 +248,11 @@ describe('forks, deletion and export', () => {
 })
 
 describe('idle sessions', () => {
-  const opensIn = (harness, id) => () => harness.open(id).then(() => true, () => false)
+  const opensIn = (harness, id) => () =>
+    harness.open(id).then(
+      () => true,
+      () => false,
+    )
 
   test('one gives up its ownership, keeps its actor, view and events, and loads again with what others added', async () => {
     const store = tempStore()
@@ -219,7 +270,11 @@ describe('idle sessions', () => {
     await other.close()
 
     expect((await session.send('Again')).text).toBe('Third.')
-    expect([session.actor, session.view, await harness.open('s')].map((held, index) => held === [actor, view, session][index])).toEqual([true, true, true])
+    expect(
+      [session.actor, session.view, await harness.open('s')].map(
+        (held, index) => held === [actor, view, session][index],
+      ),
+    ).toEqual([true, true, true])
     expect(actor.getSnapshot().value.turn).toBe('idle')
     expect(view.getSnapshot().context.messages).toEqual(await session.transcript())
     expect(texts).toEqual(['Third.'])

@@ -23,7 +23,8 @@ const harness = await createHarness({ agent, store })
 harness.events$.subscribe(print)
 try {
   const session = await harness.open(id)
-  for (const text of [message ?? []].flat()) print({ type: 'acknowledged', text, ...(await session.submit(text)) })
+  for (const text of [message ?? []].flat())
+    print({ type: 'acknowledged', text, ...(await session.submit(text)) })
   print({ type: 'result', ...(await session.settled()) })
 } catch (error) {
   print({ type: 'error', code: error.code })

@@ -6,7 +6,9 @@ import { expect, onTestFinished } from 'vitest'
 
 /** Runs a script that takes JSON and prints JSON lines. It is killed when the test ends. */
 export function startChild(options, script = new URL('child-agent.js', import.meta.url)) {
-  const child = spawn(process.execPath, [fileURLToPath(script), JSON.stringify(options)], { stdio: ['ignore', 'pipe', 'inherit'] })
+  const child = spawn(process.execPath, [fileURLToPath(script), JSON.stringify(options)], {
+    stdio: ['ignore', 'pipe', 'inherit'],
+  })
   const closed = once(child, 'close')
   const lines = []
   createInterface({ input: child.stdout }).on('line', (line) => lines.push(JSON.parse(line)))

@@ -13,4 +13,5 @@ export async function wrappedStore(location, wrappers) {
   })
 }
 
-export const typesIn = (parts) => parts.flatMap(({ records }) => records.map(({ body }) => JSON.parse(body).type))
+export const typesIn = (parts) =>
+  parts.flatMap(({ records }) => records.map(({ body }) => JSON.parse(body).type))
