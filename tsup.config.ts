@@ -7,6 +7,8 @@ export default defineConfig({
     machine: 'src/machines/index.ts',
     'sandbox-process': 'src/sandbox/process/main.ts',
     'sandbox-worker': 'src/sandbox/process/virtual-worker.ts',
+    server: 'src/server/index.ts',
+    client: 'src/client/index.ts',
     testing: 'src/testing/index.ts',
   },
   format: 'esm',

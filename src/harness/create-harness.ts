@@ -138,6 +138,7 @@ export async function createHarness<Output = unknown>(
       try {
         await host.workspaces.remove(id)
         await store.delete(id, epoch)
+        host.hub.forget(id)
       } finally {
         await store.release(id, epoch)
       }

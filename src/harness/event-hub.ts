@@ -22,7 +22,8 @@ export class EventHub {
     const listeners = this.#listeners.get(key) ?? new Set()
     this.#listeners.set(key, listeners.add(listener))
     return () => {
-      if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(key)
+      listeners.delete(listener)
+      if (this.#listeners.get(key)?.size === 0) this.#listeners.delete(key)
     }
   }
 
@@ -47,6 +48,13 @@ export class EventHub {
     else if (endsDraft(event)) this.#drafts.delete(sessionId)
     for (const listener of this.#listeners.get(sessionId) ?? []) listener.next(event)
     for (const listener of this.#listeners.get(ALL) ?? []) listener.next(event)
+  }
+
+  /** Those who watched a deleted session must not hear a new one that takes its id. */
+  forget(sessionId: string): void {
+    for (const listener of [...(this.#listeners.get(sessionId) ?? [])]) listener.complete?.()
+    this.#listeners.delete(sessionId)
+    this.#drafts.delete(sessionId)
   }
 
   close(): void {

@@ -1,4 +1,5 @@
-import { endsDraft, type SessionEvent } from '../conversation/events.js'
+import type { SessionEvent } from '../conversation/events.js'
+import { SeenEvents } from '../conversation/seen-events.js'
 import { readBatches } from '../persistence/codec.js'
 import type { Store } from '../persistence/store.js'
 import type { EventHub } from './event-hub.js'
@@ -32,34 +33,19 @@ export async function* followEvents(
   const stopListening = hub.listen(sessionId, { next, complete: end })
   signal?.addEventListener('abort', end)
 
-  let seq = after
+  const seen = new SeenEvents(after)
   let turnId = ''
-  let sentOfDraft = 0
-  /** The event as this reader should get it, unless it has it already. */
-  const fresh = (event: SessionEvent): SessionEvent | undefined => {
-    if (event.type === 'text.delta') {
-      const text = event.offset < sentOfDraft ? event.text.slice(sentOfDraft - event.offset) : event.text
-      const offset = Math.max(event.offset, sentOfDraft)
-      sentOfDraft = offset + text.length
-      return text === event.text ? event : text ? { ...event, text, offset } : undefined
-    }
-    if (event.seq === undefined) return event
-    if (event.seq <= seq) return undefined
-    seq = event.seq
-    if (endsDraft(event)) sentOfDraft = 0
-    return event
-  }
 
   try {
     while (!signal?.aborted && (!hasEnded || buffer.length > 0)) {
       if (isBehind && !hasEnded) {
         bufferedRecords = 0
         // One record more than is needed, for the id of the turn that the reply so far belongs to.
-        for await (const records of readBatches(store, sessionId, Math.max(0, seq - 1))) {
+        for await (const records of readBatches(store, sessionId, Math.max(0, seen.seq - 1))) {
           for (const record of records) {
             if (record.type !== 'message.received' && record.type !== 'message.withdrawn')
               turnId = record.turnId
-            const event = fresh({ ...record, sessionId })
+            const event = seen.take({ ...record, sessionId })
             if (event) yield event
             if (hasEnded) return
           }
@@ -75,9 +61,9 @@ export async function* followEvents(
       buffer = []
       bufferedRecords = 0
       for (const published of batch) {
-        if (published.seq !== undefined && published.seq > seq + 1) isBehind = true
+        if (published.seq !== undefined && published.seq > seen.seq + 1) isBehind = true
         if (isBehind) break
-        const event = fresh(published)
+        const event = seen.take(published)
         if (event) yield event
       }
       if (buffer.length === 0 && !isBehind && !hasEnded)

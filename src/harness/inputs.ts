@@ -13,15 +13,15 @@ export const LIMITS = {
   queuedMessages: 1000,
 }
 
-const id = z
+export const idSchema = z
   .string('expected text')
   .min(1, 'must not be empty')
   .max(LIMITS.idChars, `must have at most ${LIMITS.idChars} characters`)
 const sendOptions = z.strictObject({
-  id: id.optional(),
+  id: idSchema.optional(),
   mode: z.enum(['queue', 'steer', 'interrupt']).default('queue'),
 })
-const part = z.discriminatedUnion('type', [
+export const partSchema = z.discriminatedUnion('type', [
   z.strictObject({ type: z.literal('text'), text: z.string().min(1) }),
   z.strictObject({
     type: z.literal('image'),
@@ -33,7 +33,7 @@ const part = z.discriminatedUnion('type', [
 const invalid = (message: string) => new TurnwiseError('invalid_input', message)
 
 export const checkId = (caller: string, given: unknown): string =>
-  checkOptions(caller, id, given, 'invalid_input')
+  checkOptions(caller, idSchema, given, 'invalid_input')
 
 export function checkMessage(
   input: unknown,
@@ -42,7 +42,9 @@ export function checkMessage(
   if (typeof input !== 'string' && !Array.isArray(input))
     throw invalid('A message is text, or a list of text and image parts.')
   const content =
-    typeof input === 'string' ? input : checkOptions('The message', z.array(part), input, 'invalid_input')
+    typeof input === 'string'
+      ? input
+      : checkOptions('The message', z.array(partSchema), input, 'invalid_input')
   if (typeof content === 'string' ? content.trim() === '' : content.length === 0)
     throw invalid('The message is empty. Give it some text.')
   checkSize('The message', typeof content === 'string' ? content : JSON.stringify(content), LIMITS.inputChars)

@@ -9,7 +9,7 @@ import { collectTranscript, type TranscriptPage } from '../conversation/transcri
 import { viewOf } from '../conversation/view.js'
 import { loadState } from '../persistence/checkpoint.js'
 import { readBatches, readRecords } from '../persistence/codec.js'
-import type { Store } from '../persistence/store.js'
+import type { SessionInfo, Store } from '../persistence/store.js'
 import { sessionNotFound } from '../persistence/store-errors.js'
 import type { EventHub } from './event-hub.js'
 import { followEvents } from './follow.js'
@@ -42,6 +42,13 @@ export class StoreReader implements SessionReader {
     this.#host = host
   }
 
+  async info(): Promise<SessionInfo> {
+    this.#host.checkOpen()
+    const info = await this.#host.store.info(this.id)
+    if (!info) throw sessionNotFound(this.id)
+    return info
+  }
+
   async transcript(): Promise<Message[]> {
     return (await this.transcriptPage({ limit: Number.MAX_SAFE_INTEGER })).messages
   }
@@ -58,10 +65,8 @@ export class StoreReader implements SessionReader {
   }
 
   async state(): Promise<SessionState> {
-    const { store, agent, hub, checkOpen } = this.#host
-    checkOpen()
-    const info = await store.info(this.id)
-    if (!info) throw sessionNotFound(this.id)
+    const { agent, hub } = this.#host
+    const info = await this.info()
     const state = await this.#stateAt()
     const { turnModel, chosenModel, learnedWindow } = state.conversation
     const model = (state.progress.turn ? turnModel : chosenModel) ?? agent.model.ref

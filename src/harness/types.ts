@@ -27,6 +27,8 @@ export interface SessionState {
 export interface SessionReader {
   readonly id: string
   readonly meta: Meta
+  /** What the store knows of it now. It reads no record. */
+  info(): Promise<SessionInfo>
   /** Every message ever, with no summary. */
   transcript(): Promise<Message[]>
   /** About `limit` messages: a page ends between steps. `after` is 0, or the `next` of the page before. */
