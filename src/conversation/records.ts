@@ -114,6 +114,8 @@ export type Entry =
   | { type: 'approval.answered'; callId: string; approved: boolean; reason?: string }
   | { type: 'compaction.requested' }
   | { type: 'compaction.started'; reason: CompactionReason; tokens?: number; model?: string }
+  /** The next request is over the limit, so the turn waits for the background summary. */
+  | { type: 'summary.awaited'; tokens: number; limit: number }
   | { type: 'summary.ready'; plan: CompactionPlan; usage?: Usage }
   /** `futile` marks one that could not bring the context under the limit, so is not worth repeating. */
   | ({ type: 'compaction.ended'; plan?: CompactionPlan; usage?: Usage; futile?: true } & CompactionReport)

@@ -61,6 +61,7 @@ const FIELDS: Record<Exclude<LogRecord['type'], `app.${string}`>, z.ZodRawShape>
   'approval.answered': { callId: text, approved: z.boolean() },
   'compaction.requested': {},
   'compaction.started': { reason: text },
+  'summary.awaited': { tokens: z.number(), limit: z.number() },
   'summary.ready': { plan },
   'compaction.ended': { reason: text, plan: plan.optional() },
   'session.forked': {},

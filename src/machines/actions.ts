@@ -156,6 +156,10 @@ const compaction = {
     const { tokens, model } = outputOf(moment, 'measure')
     return [{ type: 'compaction.started', reason: 'background', tokens, model }]
   },
+  noteWait: (moment) => {
+    const { tokens, limit } = outputOf(moment, 'measure')
+    return [{ type: 'summary.awaited', tokens, limit }]
+  },
   recordSummary: (moment) => [outputOf(moment, 'summarize')],
   applySummary: (moment) => {
     const { tokens, summary } = outputOf(moment, 'measure')

@@ -82,7 +82,7 @@ export const turnMachine = turnSetup.createMachine({
               { guard: 'summaryIsStale', target: 'preparing', reenter: true, actions: 'dropSummary' },
               { guard: 'summaryIsDue', target: 'preparing', reenter: true, actions: 'applySummary' },
               { guard: 'compactionWasAsked', target: 'compacting', actions: 'compactAsAsked' },
-              { guard: 'mustAwaitSummary', target: 'awaitingSummary' },
+              { guard: 'mustAwaitSummary', target: 'awaitingSummary', actions: 'noteWait' },
               { guard: 'mustCompact', target: 'compacting', actions: 'compactForThreshold' },
               { guard: 'cannotFit', target: 'finishing', actions: 'failToFit' },
               {
