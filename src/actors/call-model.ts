@@ -1,10 +1,10 @@
 import { parseAnswer } from '../agent/answer.js'
 import { isBelievable, wasTruncated } from '../compaction/count.js'
-import { estimatePrompt } from '../compaction/estimate.js'
+import { estimatePrompt, estimateText } from '../compaction/estimate.js'
 import { CONTEXT_OVERFLOW_CODE, type ModelFailure, messageOf } from '../conversation/errors.js'
 import type { Message } from '../conversation/messages.js'
 import { modelKey } from '../conversation/model-ref.js'
-import { totalTokens } from '../conversation/usage.js'
+import { NO_USAGE, totalTokens } from '../conversation/usage.js'
 import type { FailedAttempt, ReplyOutput } from '../machines/types.js'
 import { type Model, ModelError, type ModelReply } from '../models/model.js'
 import { planCalls } from './plan-calls.js'
@@ -58,7 +58,7 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
         text,
         toolCalls,
         providerState,
-        usage,
+        usage: usage ?? usageForLimits(services, model, reply, size?.tokens ?? 0),
         tokens,
         cutOff: cutOff || undefined,
       },
@@ -77,6 +77,15 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
       jitter: Math.random(),
     } satisfies FailedAttempt
   }
+}
+
+/** A limit on tokens or cost must also hold on a server that reports no usage. */
+function usageForLimits({ agent }: Services, model: Model, reply: ModelReply, inputTokens: number) {
+  const { tokens, cost } = agent.settings.limits
+  if (tokens === undefined && cost === undefined) return undefined
+  const outputTokens = estimateText(reply.text + reply.calls.map((call) => call.arguments).join(''))
+  const usage = { ...NO_USAGE, inputTokens, outputTokens }
+  return { ...usage, cost: model.costOf(usage) }
 }
 
 /** A stated window that could not hold the instructions is not one to plan by. */

@@ -2,10 +2,10 @@ import type { ModelFailure } from '../conversation/errors.js'
 import type { Usage } from '../conversation/usage.js'
 import type { Pricing } from './catalog.js'
 import { type CallOptions, ModelError, type ModelReply, type ModelRequest } from './model.js'
-import type { Protocol, WireReply } from './protocol.js'
+import { EmptyStream, type Protocol, type WireReply } from './protocol.js'
+import type { RejectedParts } from './rejected-parts.js'
 import type { ReportedUsage } from './reported-usage.js'
 import type { ModelSettings } from './spec.js'
-import type { StaleState } from './stale-state.js'
 import { watch } from './watchdog.js'
 
 /** All that one attempt needs. */
@@ -13,10 +13,12 @@ export interface Connection {
   protocol: Protocol
   /** Names the model in messages. */
   label: string
+  /** It is on a server that the user named. */
+  isCustom: boolean
   /** Tells the user where the key comes from. */
   keyHint: string
   secrets(): string[] | Promise<string[]>
-  staleState: StaleState
+  rejectedParts: RejectedParts
   stateOwner: string
   pricing: Pricing | undefined
   timeouts: ModelSettings['timeouts']
@@ -31,7 +33,7 @@ export async function attempt(
   options.signal.throwIfAborted()
   const listener = watch(options, connection.timeouts)
   try {
-    const messages = connection.staleState.without(request.messages)
+    const messages = connection.rejectedParts.without(request.messages)
     const reply = await connection.protocol({ ...request, messages }, listener)
     listener.signal.throwIfAborted()
     return accept(reply, connection)
@@ -45,6 +47,7 @@ export async function attempt(
 }
 
 function accept({ text, calls, finish, usage, state }: WireReply, connection: Connection): ModelReply {
+  if (!finish && !text && calls.length === 0 && state === undefined) throw new EmptyStream()
   if (!finish) throw new Error('the stream ended before the reply did')
   if (finish === 'refused') throw new ModelError(refusal(connection.label, text))
   const reply: ModelReply = { text, calls, cutOff: finish === 'length' }

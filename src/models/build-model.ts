@@ -2,8 +2,8 @@ import { type ModelRef, modelKey } from '../conversation/model-ref.js'
 import { attempt, type Connection } from './attempt.js'
 import { fixedPricing, type Listing } from './catalog.js'
 import type { Model } from './model.js'
+import { RejectedParts } from './rejected-parts.js'
 import type { ModelSettings } from './spec.js'
-import { StaleState } from './stale-state.js'
 
 /** The part of a connection that needs a key, or a protocol's code. */
 export type Link = Pick<Connection, 'protocol' | 'keyHint' | 'secrets' | 'stateOwner'>
@@ -33,10 +33,18 @@ export function buildModel({ settings, ref, provider, listing, link }: Parts): M
     maxOutputTokens,
     windowIsAssumed: !contextWindow && !listing?.contextWindow,
     hasPrice: pricing !== undefined,
+    costOf: (usage) => pricing?.({ ...usage, cacheWriteTokens: 0 }),
     async call(request, options) {
       if (!connection) {
         const linked = await link()
-        connection ??= { ...linked, label: modelKey(ref), pricing, timeouts, staleState: new StaleState() }
+        connection ??= {
+          ...linked,
+          label: modelKey(ref),
+          isCustom: provider === 'custom',
+          pricing,
+          timeouts,
+          rejectedParts: new RejectedParts(),
+        }
       }
       return attempt(
         connection,

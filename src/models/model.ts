@@ -48,6 +48,7 @@ export interface Model {
   maxOutputTokens?: number
   /** Replies carry a cost. */
   hasPrice: boolean
+  costOf(usage: Usage): number | undefined
   /** Makes one attempt. Rejects with a `ModelError`, or with the signal's reason. */
   call(request: ModelRequest, options: CallOptions): Promise<ModelReply>
 }

@@ -47,3 +47,6 @@ export class ServerError extends Error {
     super('The server reported an error.')
   }
 }
+
+/** A stream that ended in good order, with no part of a reply in it. */
+export class EmptyStream extends Error {}

@@ -9,7 +9,7 @@ export interface CallDelta {
   extra_content?: Json
 }
 
-interface Draft {
+export interface CallDraft {
   index: CallDelta['index']
   id: CallDelta['id']
   name: string
@@ -18,14 +18,14 @@ interface Draft {
 }
 
 /** Adds a piece to the call that it continues, or starts a call with it. */
-export function addCallDelta(drafts: Draft[], delta: CallDelta): void {
+export function addCallDelta(drafts: CallDraft[], delta: CallDelta): void {
   const { index, id } = delta
   const name = delta.function?.name ?? ''
   const given = delta.function?.arguments ?? ''
   const piece = typeof given === 'string' ? given : JSON.stringify(given)
-  const inSlot = (draft: Draft) => index == null || draft.index === index
+  const inSlot = (draft: CallDraft) => index == null || draft.index === index
   let draft = (id && drafts.findLast((other) => other.id === id && inSlot(other))) || drafts.findLast(inSlot)
-  if (!draft || startsAnother(draft, id, name, piece)) {
+  if (!draft || startsAnother(draft, delta, name, piece)) {
     if (!id && !name && !piece) return
     draft = { index, id, name: '', arguments: '', extra: null }
     drafts.push(draft)
@@ -37,11 +37,9 @@ export function addCallDelta(drafts: Draft[], delta: CallDelta): void {
 }
 
 /** Some servers give every call the same index or id; others repeat the name or vary the id on each piece. */
-function startsAnother(draft: Draft, id: CallDelta['id'], name: string, piece: string): boolean {
+function startsAnother(draft: CallDraft, { id, index }: CallDelta, name: string, piece: string): boolean {
   if (!name || !draft.name) return false
   if (name !== draft.name || (id && draft.id && id !== draft.id)) return true
   const isWhole = draft.arguments.trimEnd().endsWith('}') && typeof parseOrText(draft.arguments) === 'object'
-  return isWhole && (piece.trim() !== '' || !id)
+  return isWhole && (piece.trim() !== '' || (!id && index == null))
 }
-
-export type { Draft as CallDraft }

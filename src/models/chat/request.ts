@@ -69,7 +69,7 @@ export function chatFormat({ modelId, dialect, params, stateOwner }: Endpoint): 
     opening: ({ system }) => (system ? [{ role: 'system', content: system }] : []),
     tail: ({ maxOutputTokens, outputSchema: schema }) => ({
       ...(!dialect.noStreamOptions && { stream_options: { include_usage: true } }),
-      ...(schema &&
+      ...(schema?.type === 'object' &&
         dialect.nativeSchema && {
           response_format: { type: 'json_schema', json_schema: { name: 'output', schema } },
         }),

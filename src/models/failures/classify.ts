@@ -14,7 +14,7 @@ const BAD_REQUEST_CODES = /invalid_|validation|bad_?request|not_found/i
 export function classify(report: Report, sentCap: number | undefined, keyHint: string): Verdict {
   const { status, codes, text } = report
   // Groq quotes the reply that it could not parse. The next one is sampled anew.
-  if (codes.includes('tool_use_failed')) return { kind: 'transient', code: 'model_error', message: '' }
+  if (codes.includes('tool_use_failed')) return transient('model_error', report)
   if (
     status === 402 ||
     QUOTA_CODES.test(codes) ||
@@ -43,7 +43,7 @@ export function classify(report: Report, sentCap: number | undefined, keyHint: s
     return { kind: 'too_large', code: 'model_error', message: 'Send fewer or smaller images and files.' }
   }
   if (/failed to parse tool call arguments/i.test(text)) return fatal('')
-  if (isPassing(report)) return { kind: 'transient', code: 'model_error', message: '', ...waitOf(report) }
+  if (isPassing(report)) return transient('model_error', report)
   if (status === 404) return fatal("Check the model's id, and its baseURL, which usually ends in /v1.")
   if (status && status < 400) return fatal('Redirects are not followed. Set baseURL to the final address.')
   return fatal('')
@@ -56,15 +56,21 @@ function isPassing({ status, codes }: Report): boolean {
   return status === 408 || status === 409 || status === 498 || (status >= 500 && status !== 501)
 }
 
-function waitOf(report: Report): { retryAfterMs?: number } {
+function transient(code: 'model_error' | 'rate_limit', report: Report): Verdict {
   const wait = retryAfterMs(report, Date.now())
-  return wait === undefined ? {} : { retryAfterMs: wait }
+  if (wait === undefined) return { kind: 'transient', code, message: '' }
+  return {
+    kind: 'transient',
+    code,
+    message: `It asks for a wait of ${Math.ceil(wait / 1000)} s.`,
+    retryAfterMs: wait,
+  }
 }
 
 function rateLimit(report: Report): Verdict {
   const limit = numberIn(report.text, /Limit:? (\d+)/) ?? Number.POSITIVE_INFINITY
   const requested = numberIn(report.text, /Requested:? ~?(\d+)/) ?? 0
-  if (requested <= limit) return { kind: 'transient', code: 'rate_limit', message: '', ...waitOf(report) }
+  if (requested <= limit) return transient('rate_limit', report)
   const message = "One request passes the account's rate limit. Set compaction.maxTokens below that limit."
   return { kind: 'too_large', code: 'rate_limit', message }
 }

@@ -2,16 +2,16 @@ import { stripVTControlCharacters } from 'node:util'
 import { type ModelFailure, messageOf } from '../../conversation/errors.js'
 import type { Connection } from '../attempt.js'
 import { ModelError, type ModelRequest } from '../model.js'
-import { ServerError } from '../protocol.js'
+import { EmptyStream, ServerError } from '../protocol.js'
 import { scrub } from '../secrets.js'
 import { classify } from './classify.js'
+import { explainEmptyStream } from './empty-stream.js'
+import { remedyFor } from './remedies.js'
 import { readReport } from './report.js'
 
 const LONGEST_QUOTE = 600
 const UNREACHABLE = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|CONNECT_TIMEOUT/
 const MISCONFIGURED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION_NUMBER|INVALID_ARG|INVALID_URL/
-const REJECTED_STATE =
-  /invalid .?signature.? in .?thinking|invalid_encrypted_content|corrupted thought signature|thought signature is not valid/i
 const RETRY_NOW: ModelFailure = { kind: 'transient', code: 'model_error', message: '', retryAfterMs: 0 }
 
 /** Turns whatever an attempt threw into a failure, with a message that is safe to show and to store. */
@@ -20,14 +20,16 @@ export async function explain(
   connection: Connection,
   request: ModelRequest,
 ): Promise<ModelFailure> {
-  const { label, keyHint, staleState } = connection
+  const { label, keyHint, rejectedParts } = connection
   const secrets = await connection.secrets()
   const quote = (text: string) => oneLine(scrub(text, secrets))
   if (error instanceof ModelError) return { ...error.failure, message: quote(error.message) }
+  if (error instanceof EmptyStream) return explainEmptyStream(label, connection.isCustom, request.messages)
   if (error instanceof ServerError) {
     const report = readReport(error)
-    const isMended = REJECTED_STATE.test(report.text) && staleState.drop(request.messages)
-    const verdict = isMended ? RETRY_NOW : classify(report, request.maxOutputTokens, keyHint)
+    const found = classify(report, request.maxOutputTokens, keyHint)
+    const remedy = found.code === 'model_error' && remedyFor(report)
+    const verdict = remedy && rejectedParts.drop(request.messages, remedy) ? RETRY_NOW : found
     const said = sentence(`${label} answered ${error.status ?? 'with an error'}`, quote(report.message))
     return { ...verdict, message: `${said} ${verdict.message}`.trim() }
   }

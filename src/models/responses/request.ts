@@ -33,7 +33,7 @@ export function responsesFormat({ modelId, params, dialect, stateOwner }: Endpoi
       store: false,
       ...(!NO_REASONING.test(modelId) && { include: ['reasoning.encrypted_content'] }),
       ...params,
-      ...(schema &&
+      ...(schema?.type === 'object' &&
         dialect.nativeSchema && {
           text: {
             format: { type: 'json_schema', name: 'output', schema, strict: false },

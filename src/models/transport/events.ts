@@ -54,13 +54,15 @@ export function readEvents(body: Readable, reader: EventReader, listener: Listen
         listener.alive()
         size += chunk.length
         if (size > LONGEST_STREAM_BYTES) throw new ServerError(400, 'The reply is longer than 256 MB.')
-        const text = decoder.write(chunk)
+        const text = plain === '' ? decoder.write(chunk).replace(/^\ufeff/, '') : decoder.write(chunk)
         if (plain !== undefined) plain += text
         parser.feed(text)
       }),
     )
     body.on('end', () =>
       guarded(() => {
+        // Some servers leave out the blank line after their last event.
+        parser.feed('\n\n')
         if (plain !== undefined) readPlain(plain.trim(), reader)
         resolve()
       }),
