@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process'
-import { dirname, relative, sep } from 'node:path'
-import type { Mask } from './masks.js'
+import { dirname } from 'node:path'
+
 import { entryAt, isWithin, isWithinAny, realPath } from './paths.js'
 import { systemPaths } from './toolchains.js'
-import { grantFor, type Walls } from './walls.js'
+import { grantFor, scaffoldsOf, type Walls } from './walls.js'
 
 const ISOLATION = '--die-with-parent --new-session --unshare-all --cap-drop ALL'.split(' ')
 // In a namespace of its own, a command could shed the mounts that keep a file from being renamed.
@@ -26,7 +26,7 @@ export const tryRunning = (program: string, args: string[]): Promise<string | un
 export async function probeBubblewrap(program: string): Promise<string[]> {
   let failure: string | undefined
   for (const flags of [[...ISOLATION, ...NO_NESTING], ISOLATION]) {
-    const mounts = ['--ro-bind', '/', '/', ...KERNEL_FOLDERS.flat(), '--perms', '0700', '--tmpfs', '/tmp']
+    const mounts = ['--ro-bind', '/', '/', ...KERNEL_FOLDERS.flat()]
     failure = await tryRunning(program, [...flags, ...mounts, '/bin/sh', '-c', ':'])
     if (!failure) return flags
   }
@@ -51,7 +51,7 @@ export function pathsToMask(walls: Walls, envFiles: string[]): string[] {
 }
 
 /** The mounts that make the walls. */
-export function bubblewrapMounts(walls: Walls, masks: Mask[]): string[] {
+export function bubblewrapMounts(walls: Walls, masks: { path: string; source?: string }[]): string[] {
   const { workspace } = walls
   const readOnly = walls.readOnly.filter(
     (path) => entryAt(path)?.isSymbolicLink() === false && !masks.some((mask) => isWithin(mask.path, path)),
@@ -59,22 +59,13 @@ export function bubblewrapMounts(walls: Walls, masks: Mask[]): string[] {
   const granted = [workspace, ...walls.readable]
   // A folder with a mount on it cannot be renamed, which would carry a guarded path out from under its rule.
   // The workspace's own mount then covers these, so that files still move freely in and out of them.
-  const guarded = [
-    ...readOnly,
-    ...masks.map(({ path }) => path).filter((path) => walls.hidden.includes(path)),
-  ]
+  const guarded = [...readOnly, ...masks.map(({ path }) => path)]
   const pinned = new Set(guarded.flatMap((path) => foldersBetween(workspace, path)))
   const pins = [...pinned].sort((a, b) => b.length - a.length).flatMap((path) => ['--bind', path, path])
   const bindWorkspace = ['--bind', workspace, workspace]
   // Mount points must not be made in the private /tmp, where a command could swap them for symlinks.
-  const scaffolds = granted
-    .filter((path) => isWithin('/tmp', dirname(path)) && dirname(path) !== '/tmp')
-    .map((path) => `/tmp/${relative('/tmp', path).split(sep)[0]}`)
-    .filter((path, at, all) => all.indexOf(path) === at && !isWithinAny(granted, path))
+  const scaffolds = scaffoldsOf(walls)
   const links = systemPaths().filter((path) => realPath(path) !== path && !isWithinAny(granted, path))
-  // Git takes the files of an empty folder for deleted, but leaves alone those of one that it cannot enter.
-  const cover = ({ path, file, tracked }: Mask) =>
-    file ? ['--ro-bind', file, path] : ['--perms', tracked ? '0000' : '0755', '--tmpfs', path]
 
   const mounts = [
     ['--bind', walls.temp, '/tmp'],
@@ -84,10 +75,10 @@ export function bubblewrapMounts(walls: Walls, masks: Mask[]): string[] {
     ...walls.readable.map((path) => ['--ro-bind-try', path, path]),
     [...(pins.length ? [...bindWorkspace, ...pins] : []), ...bindWorkspace],
     ...readOnly.map((path) => ['--ro-bind', path, path]),
-    ...masks.map(cover),
+    ...masks.map(({ path, source }) => (source ? ['--ro-bind', source, path] : ['--tmpfs', path])),
   ]
   const depth = (mount: string[]) => mount.at(-1)?.length ?? 0
-  const sealed = [...scaffolds, ...masks.flatMap(({ path, file }) => (file ? [] : path)), '/']
+  const sealed = [...scaffolds, ...masks.flatMap(({ path, source }) => (source ? [] : path)), '/']
   return [
     ...mounts.sort((a, b) => depth(a) - depth(b)).flat(),
     ...sealed.flatMap((path) => ['--remount-ro', path]),

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
-import { join } from 'node:path'
+import { basename, join } from 'node:path'
 import type { GitSetting } from './git-config.js'
 import { smallText } from './git-paths.js'
 import { literalGlob } from './glob-pattern.js'
@@ -13,18 +13,17 @@ const SHARED_SETTINGS = ['user.name', 'user.email', 'init.defaultbranch', 'core.
 const quoted = (value: string) => `"${value.replace(/["\\]/g, '\\$&').replaceAll('\n', '\\n')}"`
 
 /** Writes the settings that git has in the sandbox: the user's name, and blindness to what is hidden. */
-export function writeGitSettings(folder: string, user: GitSetting[], masks: Mask[], workspace: string): void {
+export function writeGitSettings(folder: string, user: GitSetting[], masks: Mask[]): void {
   const setting = (key: string) => user.findLast((entry) => entry.key === key)
-  const inGit = masks.flatMap(({ gitPath, ...mask }) => (gitPath ? { ...mask, gitPath } : []))
   const usersExcludes = realPath(setting('core.excludesfile')?.path ?? join(homedir(), '.config/git/ignore'))
   const excludes = [
     // A repository's own config can name any file, so only a file that is named as an ignore list is copied.
-    /ignore|exclude/.test(usersExcludes.replace(workspace, '')) ? smallText(usersExcludes) : '',
+    /ignore|exclude/.test(basename(usersExcludes)) ? smallText(usersExcludes) : '',
     `.env\n.env.*\n!.env.example\n${DATA_FOLDER}/`,
-    ...inGit.map(({ gitPath }) => `/${literalGlob(gitPath)}`),
+    ...masks.flatMap(({ gitPath }) => (gitPath ? `/${literalGlob(gitPath)}` : [])),
   ]
-  const attributes = inGit
-    .filter(({ file, tracked }) => file && tracked)
+  const attributes = masks
+    .flatMap(({ tracked }) => tracked)
     .map(({ gitPath }) => `${quoted(`/${literalGlob(gitPath)}`)} filter=hidden`)
   const settings = {
     ...Object.fromEntries(SHARED_SETTINGS.map((key) => [key, setting(key)?.value])),

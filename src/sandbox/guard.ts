@@ -1,9 +1,10 @@
 import { existsSync, mkdirSync } from 'node:fs'
 import { basename, dirname, join, relative } from 'node:path'
+import { attempt } from './attempt.js'
 import { gitControlPaths } from './git-paths.js'
 import { entryAt, isWithin, realPath } from './paths.js'
 import { Survey } from './survey.js'
-import { disarmRepository, linkTarget, type Reserved, restoreReserved } from './sweep.js'
+import { disarmRepository, linkTarget, type Reserved, restoreReserved, unlock } from './sweep.js'
 import { grantFor, type Walls } from './walls.js'
 
 /** Changes when a path is given another file, which takes away a mount on it. */
@@ -54,7 +55,7 @@ export class Guard {
     const walls = {
       ...planned,
       readOnly: [...planned.readOnly, ...this.controls],
-      hidden: [...planned.hidden, ...survey.found('secret'), ...targets],
+      hidden: [...planned.hidden, ...survey.found('secret', 'unlisted'), ...targets],
     }
     return { walls, envFiles: survey.found('env'), repositories: this.repositories }
   }
@@ -67,31 +68,52 @@ export class Guard {
 
   /** Undoes what commands did where no mount could stop them. Returns the paths. */
   async sweep(): Promise<string[]> {
-    await this.survey.refresh()
-    const made = this.survey.found('git').filter((found) => !this.repositories.includes(found))
+    const { survey, planned } = this
+    await survey.refresh()
+    // A folder that can be entered but not listed would keep a repository from the survey, and not from git.
+    const unlisted = survey.found('unlisted').filter((path) => !this.walled.has(identity(path)[0] ?? ''))
+    const entered = unlisted.filter(
+      (path) => isWithin(planned.workspace, path) && (entryAt(path)?.mode ?? 0) & 0o100,
+    )
+    if (entered.flatMap((path) => attempt(() => unlock(path)) ?? []).length > 0) return this.sweep()
+
+    const all = this.allRepositories()
+    const made = all.filter((found) => !this.repositories.includes(found))
     for (const found of made) this.madeByCommands.add(found)
-    const undone = [...restoreReserved(this.reserved), ...made.flatMap(disarmRepository)]
-    return undone.map((path) => relative(this.planned.workspace, path))
+    const undone = [
+      ...[...this.reserved].flatMap(([path, target]) => attempt(() => restoreReserved(path, target)) ?? []),
+      ...made.flatMap((found) => attempt(() => disarmRepository(found, all)) ?? []),
+    ]
+    return undone.map((path) => relative(planned.workspace, path))
   }
 
   close(): void {
     this.survey.close()
   }
 
+  private allRepositories(): string[] {
+    const isGitFolder = (folder: string) =>
+      ['objects', 'commondir'].some((name) => entryAt(join(folder, name)))
+    return this.survey
+      .found('git')
+      .filter((found) => basename(found) !== 'HEAD' || isGitFolder(dirname(found)))
+  }
+
   private usersRepositories(): string[] {
-    return this.survey.found('git').filter((found) => !this.madeByCommands.has(found))
+    return this.allRepositories().filter((found) => !this.madeByCommands.has(found))
   }
 
   private makeHookFolders(): void {
     for (const found of this.repositories)
-      if (entryAt(found)?.isDirectory() && !entryAt(join(found, 'hooks'))) mkdirSync(join(found, 'hooks'))
+      if (entryAt(found)?.isDirectory() && !entryAt(join(found, 'hooks')))
+        attempt(() => mkdirSync(join(found, 'hooks')))
   }
 
   private identities(): string[] {
     const { survey, planned } = this
     const paths = [planned.workspace, ...planned.hidden, ...this.controls]
     return [
-      ...[...paths, ...survey.found('env'), ...survey.found('secret')].flatMap(identity),
+      ...[...paths, ...survey.found('env', 'secret', 'unlisted')].flatMap(identity),
       ...this.usersRepositories(),
     ]
   }

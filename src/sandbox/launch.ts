@@ -9,7 +9,7 @@ import { commandEnvironment } from './environment.js'
 import { gitSettings } from './git-config.js'
 import { writeGitSettings } from './git-settings.js'
 import { Guard } from './guard.js'
-import { makeMasks } from './masks.js'
+import { planMasks, writeMasks } from './masks.js'
 import type { BackendName } from './options.js'
 import { findProgram, realPath } from './paths.js'
 import { planWalls } from './plan-walls.js'
@@ -77,19 +77,14 @@ export function prepare({ backend, program, flags }: Probed, session: SessionSan
     if (backend === 'host') return { program: NODE, args: [SCRIPT] }
     const { walls, envFiles, repositories } = await guard.fit()
     if (virtual) return { program: NODE, args: [SCRIPT], walls }
-    const masks = makeMasks(pathsToMask(walls, envFiles), repositories, join(folder, 'masks'))
-    writeGitSettings(
-      git,
-      await gitSettings(workspace, workspace),
-      mounts ? masks : masks.map((mask) => ({ ...mask, file: undefined })),
-      workspace,
-    )
+    const masks = planMasks(pathsToMask(walls, envFiles), repositories)
+    writeGitSettings(git, await gitSettings(workspace, workspace), masks)
     if (!program)
       return { program: SEATBELT, args: ['-p', seatbeltProfile(walls, network), NODE, SCRIPT], walls }
     return {
       program,
       args: [...flags, ...(network ? ['--share-net'] : []), '--args', '3', NODE, SCRIPT],
-      extraInput: `${bubblewrapMounts(walls, masks).join('\0')}\0`,
+      extraInput: `${bubblewrapMounts(walls, writeMasks(masks, join(folder, 'masks'))).join('\0')}\0`,
       walls: { ...walls, temp: '/tmp' },
     }
   }

@@ -1,56 +1,61 @@
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { mkdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join, relative } from 'node:path'
-import { gitFolderOf } from './git-paths.js'
-import { entryAt, isWithin, realPath } from './paths.js'
+import { readIndex, type TrackedFile, trackedFiles } from './git-index.js'
+import { entryAt, isWithin } from './paths.js'
 
 const NOTICE = '# The sandbox hides this file.\n'
-const MAX_INDEX_BYTES = 100_000_000
 
-/** What takes a hidden path's place: a file that holds a notice, or an empty folder. */
+/** A hidden file or folder, and what its repository knows of it. */
 export interface Mask {
   path: string
-  file?: string
+  isFolder: boolean
   /** The path in its repository. */
   gitPath?: string
-  tracked: boolean
+  tracked: TrackedFile[]
 }
 
-function readIndex(dotGit: string): Buffer {
-  const path = join(realPath(gitFolderOf(dotGit)), 'index')
-  const entry = entryAt(path)
-  return entry?.isFile() && entry.size < MAX_INDEX_BYTES ? readFileSync(path) : Buffer.alloc(0)
-}
-
-/** In git's index an entry ends with the file's size, a SHA-1, the name's length and the name. */
-function trackedSize(index: Buffer, gitPath: string): number | undefined {
-  const name = Buffer.from(`\0\0${gitPath}\0`)
-  name.writeUInt16BE(name.length - 3)
-  const at = index.indexOf(name)
-  return at < 24 ? undefined : Math.min(index.readUInt32BE(at - 24), MAX_INDEX_BYTES)
-}
-
-/**
- * Makes the masks in `folder`. Git takes a file of another size or mode for changed without a look at it,
- * so a tracked file's mask has those that git remembers.
- */
-export function makeMasks(paths: string[], repositories: string[], folder: string): Mask[] {
-  rmSync(folder, { recursive: true, force: true })
-  mkdirSync(folder)
+export function planMasks(paths: string[], repositories: string[]): Mask[] {
   const deepestFirst = repositories
     .filter((path) => basename(path) === '.git')
     .sort((a, b) => b.length - a.length)
   const indexes = new Map<string, Buffer>()
-  return paths.flatMap((path, number): Mask[] => {
+  return paths.flatMap((path): Mask[] => {
     const entry = entryAt(path)
     if (!entry || entry.isSymbolicLink()) return []
-    const dotGit = deepestFirst.find((found) => isWithin(dirname(found), path))
-    const gitPath = dotGit && relative(dirname(dotGit), path)
-    if (dotGit && !indexes.has(dotGit)) indexes.set(dotGit, readIndex(dotGit))
-    const index = indexes.get(dotGit ?? '')
-    if (entry.isDirectory()) return [{ path, gitPath, tracked: index?.includes(`${gitPath}/`) ?? false }]
-    const size = index && gitPath ? trackedSize(index, gitPath) : undefined
-    const file = join(folder, String(number))
-    writeFileSync(file, Buffer.alloc(size ?? NOTICE.length, NOTICE), { mode: 0o644 | (entry.mode & 0o100) })
-    return [{ path, file, gitPath, tracked: size !== undefined }]
+    const mask = { path, isFolder: entry.isDirectory(), tracked: [] }
+    const dotGit = deepestFirst.find((found) => isWithin(dirname(found), dirname(path)))
+    if (!dotGit) return [mask]
+    const index = indexes.get(dotGit) ?? readIndex(dotGit)
+    indexes.set(dotGit, index)
+    const gitPath = relative(dirname(dotGit), path)
+    const tracked = trackedFiles(index, gitPath).filter(
+      (file) => mask.isFolder !== (file.gitPath === gitPath),
+    )
+    return [{ ...mask, gitPath, tracked }]
+  })
+}
+
+function writeNotice(
+  path: string,
+  { size = NOTICE.length, executable = false }: Partial<TrackedFile> = {},
+): void {
+  mkdirSync(dirname(path), { recursive: true })
+  writeFileSync(path, Buffer.alloc(Math.min(size, 4096), NOTICE), { mode: executable ? 0o755 : 0o644 })
+  truncateSync(path, size)
+}
+
+/**
+ * Writes, in `folder`, what is mounted over each mask's path; an empty folder needs nothing. Git takes a file
+ * that is missing, or of another size or mode, for changed without a look at it. So each tracked file has a
+ * stand-in with the size and mode that git remembers.
+ */
+export function writeMasks(masks: Mask[], folder: string): { path: string; source?: string }[] {
+  rmSync(folder, { recursive: true, force: true })
+  return masks.map(({ path, isFolder, gitPath = '', tracked }, number) => {
+    if (isFolder && tracked.length === 0) return { path }
+    const source = join(folder, String(number))
+    if (!isFolder) writeNotice(source, tracked[0])
+    else for (const file of tracked) writeNotice(join(source, relative(gitPath, file.gitPath)), file)
+    return { path, source }
   })
 }

@@ -1,5 +1,6 @@
 import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
 import { basename, delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path'
+import { attempt } from './attempt.js'
 
 /** Whether `path` is `folder` or lies in it. Both are absolute and normalized. */
 export const isWithin = (folder: string, path: string): boolean =>
@@ -9,13 +10,8 @@ export const isWithinAny = (folders: readonly string[], path: string): boolean =
   folders.some((folder) => isWithin(folder, path))
 
 /** What is at a path, without following a last symlink. What cannot be reached counts as absent. */
-export function entryAt(path: string): Stats | undefined {
-  try {
-    return lstatSync(path, { throwIfNoEntry: false })
-  } catch {
-    return undefined
-  }
-}
+export const entryAt = (path: string): Stats | undefined =>
+  attempt(() => lstatSync(path, { throwIfNoEntry: false }))
 
 /** Where a path leads once every symlink is followed, whether or not anything is there yet. */
 export function realPath(path: string): string {

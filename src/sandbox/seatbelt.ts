@@ -1,4 +1,5 @@
 import { dirname } from 'node:path'
+import { GIT_CONTROLS } from './git-paths.js'
 import { literal } from './glob-pattern.js'
 import { isWithin } from './paths.js'
 import { DATA_FOLDER, deniedPattern, type Walls } from './walls.js'
@@ -52,7 +53,7 @@ export function seatbeltProfile(walls: Walls, network: boolean): string {
       ...walls.revealed.map(exactly),
     ].map((exception) => `(require-not ${exception})`),
   ]
-  const controls = ['hooks', 'config', 'config.worktree', 'commondir'].map(anyCase).join('|')
+  const controls = GIT_CONTROLS.map(anyCase).join('|')
   const git = anyCase('.git')
   // Renaming a folder would carry a guarded path out from under its rule.
   const pinned = new Set([workspace])

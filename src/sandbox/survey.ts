@@ -7,10 +7,10 @@ import { DATA_FOLDER, type Walls, wallChecks } from './walls.js'
 
 // The kernel drops events without a word once 16,384 are waiting.
 const MAX_TRUSTED_EVENTS = 8000
-const INNER_GIT_HEAD = /\/\.git\/(worktrees\/[^/]+|modules\/((?!\/(logs|refs)\/).)+)\/HEAD$/s
+const INNER_GIT_HEAD = /\/\.git\/(worktrees|modules)\/.+\/HEAD$/s
 
 /** An `env` is hidden by its own name, a `secret` by its place. A `git` is a `.git`, or a git folder in one. */
-type Finding = 'env' | 'secret' | 'git'
+type Finding = 'env' | 'secret' | 'unlisted' | 'git'
 
 /** Knows where the hidden files and repositories are. It watches each folder, so staying right costs little. */
 export class Survey {
@@ -28,8 +28,8 @@ export class Survey {
     this.checks = wallChecks(walls)
   }
 
-  found(kind: Finding): string[] {
-    return [...this.findings].filter((finding) => finding[1] === kind).map(([path]) => path)
+  found(...kinds: Finding[]): string[] {
+    return [...this.findings].filter((finding) => kinds.includes(finding[1])).map(([path]) => path)
   }
 
   /** Takes in every change made before this call. */
@@ -84,7 +84,7 @@ export class Survey {
     this.watch(folder)
     const entries = await readdir(folder, { withFileTypes: true }).catch((error) => {
       // What cannot be listed may hold a secret.
-      if (entryAt(folder)?.isDirectory() || error.code !== 'ENOENT') this.findings.set(folder, 'secret')
+      if (entryAt(folder)?.isDirectory() || error.code !== 'ENOENT') this.findings.set(folder, 'unlisted')
       return []
     })
     const prefix = folder.endsWith(sep) ? folder : folder + sep
@@ -95,7 +95,10 @@ export class Survey {
     if (!this.watching || this.watchers.has(folder)) return
     try {
       const watcher = watch(folder, { persistent: false }, (event, name) => {
-        if (this.events++ < MAX_TRUSTED_EVENTS && event === 'rename')
+        if (
+          this.events++ < MAX_TRUSTED_EVENTS &&
+          (event === 'rename' || this.findings.get(folder + sep + name) === 'unlisted')
+        )
           this.changed.add(name ? folder + sep + name : folder)
       })
       this.watchers.set(

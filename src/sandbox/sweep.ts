@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto'
 import { chmodSync, readdirSync, readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
 import { harmlessConfig } from './git-config.js'
-import { smallText } from './git-paths.js'
+import { gitFolderOf, smallText } from './git-paths.js'
 import { entryAt, realPath } from './paths.js'
 
 // A mount can guard only a file or folder that exists. What a command puts in any other guarded place is
@@ -15,9 +15,11 @@ export const linkTarget = (path: string): string | undefined =>
   entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : undefined
 
 /** Takes back the access that a command may have removed in order to keep what it planted. */
-function unlock(folder: string): void {
+export function unlock(folder: string): string[] {
   const entry = entryAt(folder)
-  if (entry?.isDirectory() && (entry.mode & 0o700) !== 0o700) chmodSync(folder, entry.mode | 0o700)
+  if (!entry?.isDirectory() || (entry.mode & 0o700) === 0o700) return []
+  chmodSync(folder, entry.mode | 0o700)
+  return [folder]
 }
 
 function setAside(path: string): string[] {
@@ -29,15 +31,13 @@ function setAside(path: string): string[] {
   return [path]
 }
 
-/** Puts reserved paths back as they were. Returns those that had changed. */
-export function restoreReserved(reserved: Reserved): string[] {
-  return [...reserved].flatMap(([path, target]) => {
-    if (target === undefined) return setAside(path)
-    if (linkTarget(path) === target) return []
-    setAside(path)
-    symlinkSync(target, path)
-    return [path]
-  })
+/** Puts a reserved path back as it was. Returns it if it had changed. */
+export function restoreReserved(path: string, target: string | undefined): string[] {
+  if (target === undefined) return setAside(path)
+  if (linkTarget(path) === target) return []
+  setAside(path)
+  symlinkSync(target, path)
+  return [path]
 }
 
 function disarmConfig(path: string): string[] {
@@ -58,9 +58,11 @@ function disarmHooks(folder: string): string[] {
 }
 
 /** Leaves a repository that a command made usable, but unable to run a program. Returns what it took out. */
-export function disarmRepository(found: string): string[] {
+export function disarmRepository(found: string, all: string[]): string[] {
   const folder = basename(found) === 'HEAD' ? dirname(found) : found
   if (realPath(dirname(folder)) !== dirname(folder)) return []
+  // The `.git` file of a worktree or submodule may stay, since the folder that it names is guarded.
+  if (entryAt(folder)?.isFile() && all.includes(join(gitFolderOf(found), 'HEAD'))) return []
   if (!entryAt(folder)?.isDirectory()) return setAside(folder)
   unlock(folder)
   const commondir = join(folder, 'commondir')

@@ -33,6 +33,13 @@ export function grantFor(walls: Walls, path: string): string | undefined {
   return deepest
 }
 
+/** The folders in /tmp that only lead to something granted. They are no part of the sandbox's own /tmp. */
+export function scaffoldsOf({ workspace, readable }: Walls): string[] {
+  const granted = [workspace, ...readable]
+  const leading = granted.flatMap((path) => /^\/tmp\/[^/]+(?=\/)/.exec(path)?.[0] ?? [])
+  return [...new Set(leading)].filter((path) => !isWithinAny(granted, path))
+}
+
 /** The checks that every back end shares. Each takes a real path. */
 export function wallChecks(walls: Walls) {
   const denied = walls.denied.map((rule) => new RegExp(deniedPattern(rule), 'i'))
@@ -43,8 +50,15 @@ export function wallChecks(walls: Walls) {
   const passesThrough = (name: string, root: string, path: string) =>
     path.slice(root.length).toLowerCase().split(sep).includes(name)
 
-  function whyUnreadable(path: string, isFolder: boolean): string | undefined {
+  const scaffolds = scaffoldsOf(walls)
+
+  function rootOf(path: string): string | undefined {
     const root = grantFor(walls, path)
+    return root === '/tmp' && isWithinAny(scaffolds, path) ? undefined : root
+  }
+
+  function whyUnreadable(path: string, isFolder: boolean): string | undefined {
+    const root = rootOf(path)
     if (!root) return 'it is outside the workspace'
     const hidden =
       walls.hidden.some((entry) => entry.length > root.length && isWithin(entry, path)) ||
@@ -55,7 +69,7 @@ export function wallChecks(walls: Walls) {
   }
 
   function whyUnwritable(path: string, isFolder: boolean): string | undefined {
-    const root = grantFor(walls, path)
+    const root = rootOf(path)
     if (root !== walls.workspace && root !== walls.temp) return 'it is outside the workspace'
     if (passesThrough('.git', root, path) || isWithinAny(walls.readOnly, path)) return 'it is read-only'
     return whyUnreadable(path, isFolder)

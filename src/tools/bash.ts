@@ -7,7 +7,7 @@ const DEFAULT_SECONDS = 120
 const MAX_SECONDS = 24 * 60 * 60
 
 async function runToEnd(text: string, seconds: number, context: ToolContext): Promise<string> {
-  const command = new Command(context.sandbox, text, seconds)
+  const command = new Command(context.sandbox, text, seconds, lostJobs(context))
   const cancel = () => command.stop('Cancelled.')
   context.signal.addEventListener('abort', cancel)
   await command.ended
@@ -38,10 +38,8 @@ export const bash = defineTool({
     if (job && command) throw new Error('Give either command or job, not both.')
     if (job) return checkJob(job, { stop, waitMs: (timeout ?? 0) * 1000 }, context)
     if (!command) throw new Error('command is missing. Give a command to run, or the job to poll.')
-    const lost = lostJobs(context)
-    const result = await (background
+    return background
       ? startJob(command, timeout, context)
-      : runToEnd(command, timeout ?? DEFAULT_SECONDS, context))
-    return [result, ...lost].join('\n')
+      : runToEnd(command, timeout ?? DEFAULT_SECONDS, context)
   },
 })

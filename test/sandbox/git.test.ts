@@ -16,7 +16,7 @@ function repository(files) {
 }
 
 beforeEach(() => {
-  vi.stubEnv('HOME', scratch({ '.gitconfig': '[user]\nname = Test "User"\nemail = user@example.com\n' }))
+  vi.stubEnv('HOME', scratch({ '.gitconfig': '[user]\nname = Test User\nemail = user@example.com\n' }))
   for (const who of ['AUTHOR', 'COMMITTER'])
     for (const what of ['NAME', 'EMAIL']) vi.stubEnv(`GIT_${who}_${what}`, undefined)
 })
@@ -66,7 +66,7 @@ describe.skipIf(!hasBubblewrap)('git in bubblewrap', () => {
     expect(await bash('git commit -a')).toContain('empty commit message')
     expect(await bash('git add -A && git commit -qm "Fix sum"')).toBe('[exit code 0]')
     expect(git(workspace, 'show', '--name-only', '--format=%s by %an %ae')).toBe(
-      'Fix sum by Test "User" user@example.com\n\nsum.js\n',
+      'Fix sum by Test User user@example.com\n\nsum.js\n',
     )
   })
 
@@ -80,7 +80,7 @@ describe.skipIf(!hasBubblewrap)('git in bubblewrap', () => {
     })
     writeFiles(workspace, { '.env': 'KEY=a local secret\n', 'new.pem': 'n' })
     const { bash, onDisk } = await drive({ workspace, sandbox: { deny: ['private', '*.pem'] } })
-    expect(await bash('git status --short 2>/dev/null; git diff 2>/dev/null')).toBe('[exit code 0]')
+    expect(await bash('git status --short; git diff')).toBe('[exit code 0]')
     expect(
       await bash('echo x > f; git stash -q && git stash pop -q && git add -A && git commit -qam Change'),
     ).toContain('[exit code 0]')
@@ -149,6 +149,7 @@ describe.skipIf(!hasBubblewrap)('git in bubblewrap', () => {
     expect(existsSync(join(workspace, 'ran'))).toBe(false)
     expect(onDisk('.git/config')).not.toContain('fsmonitor')
     expect(readdirSync(join(workspace, 'sub'))).toEqual([expect.stringMatching(/^\.git\.blocked-/)])
-    expect(await bash('git log --format=%s')).toBe('Two\nOne\n[exit code 0]')
+    expect(await bash('git worktree add -q tree')).toBe('[exit code 0]')
+    expect(await bash('git -C tree log --format=%s')).toBe('Two\nOne\n[exit code 0]')
   })
 })

@@ -43,7 +43,10 @@ export function processesWith(command, parent?) {
   return [...stdout.matchAll(/^ *(\d+) +(\d+) +(.*)/gm)]
     .filter(
       ([, pid, ppid, args]) =>
-        Number(pid) !== own && args.startsWith(command) && Number(ppid) === (parent ?? Number(ppid)),
+        Number(pid) !== own &&
+        !args.endsWith('<defunct>') &&
+        args.startsWith(command) &&
+        Number(ppid) === (parent ?? Number(ppid)),
     )
     .map(([, pid]) => Number(pid))
 }

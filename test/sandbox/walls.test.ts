@@ -89,7 +89,7 @@ describe.each(walled)('%s', (backend) => {
     const agent = await start({ workspace })
     await expectWalledOff(agent, [...secrets, 'app/.env'])
     expect(await agent.bash('mv .env moved; mv a z; cat moved z/b/.env.production')).not.toContain(CANARY)
-    expect(await agent.bash('cat z/b/.env.production .env')).not.toContain(CANARY)
+    expect(await agent.bash('cat */b/.env.production .env')).not.toContain(CANARY)
     expect(await agent.bash('cat .env.example py/.env/pyvenv.cfg')).toMatch(/^shownshown\n/)
     expect(await agent.call('grep', { pattern: 'shown' })).toContain('.env.example:1:shown')
   })
@@ -111,7 +111,7 @@ describe.each(walled)('%s', (backend) => {
       const agent = await start({ workspace, store: join(workspace, path) })
       await agent.session.send(CANARY)
       const results = await agent.callAll([
-        ['bash', { command: `cat ${path} ${path}-wal | grep -ac canar[y]-` }],
+        ['bash', { command: `cat ${path} ${path}-wal | grep -c canar[y]-` }],
         ['bash', { command: `mv ${path.split('/')[0]} moved; rm -rf ${path}*; echo x > ${path}-wal` }],
         ['read_file', { path: `${path}-wal` }],
         ['grep', { pattern: 'canar[y]-', path: `${path}-wal` }],

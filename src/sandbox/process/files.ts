@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import * as fs from 'node:fs'
 import { dirname, join } from 'node:path'
+import { attempt } from '../attempt.js'
 import { entryAt } from '../paths.js'
 import { MAX_TRANSFER_BYTES } from '../protocol.js'
 import type { ByteRange } from '../sandbox.js'
@@ -28,14 +29,6 @@ export function readRange(locate: Locate, path: string, { offset = 0, length }: 
   }
 }
 
-function keepOwner(file: number, { uid, gid }: fs.Stats): void {
-  try {
-    fs.fchownSync(file, uid, gid)
-  } catch {
-    // Only root may give a file away.
-  }
-}
-
 /** A reader sees the old content or the new, never a part, even after a power cut. */
 export function writeAtomically(locate: Locate, path: string, bytes: Uint8Array): void {
   if (path.endsWith('/')) throw refusal('EISDIR', 'the path names a folder')
@@ -52,7 +45,8 @@ export function writeAtomically(locate: Locate, path: string, bytes: Uint8Array)
   try {
     fs.writeFileSync(file, bytes)
     if (old) {
-      keepOwner(file, old)
+      // Only root may give a file away.
+      attempt(() => fs.fchownSync(file, old.uid, old.gid))
       fs.fchmodSync(file, old.mode)
     }
     fs.fdatasyncSync(file)

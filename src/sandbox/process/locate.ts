@@ -1,8 +1,8 @@
 import { basename, dirname, join, relative, resolve } from 'node:path'
 import { messageOf } from '../../conversation/errors.js'
-import { entryAt, isWithin, realPath } from '../paths.js'
+import { entryAt, isWithin, isWithinAny, realPath } from '../paths.js'
 import type { ProcessSetup } from '../protocol.js'
-import { grantFor, wallChecks } from '../walls.js'
+import { grantFor, scaffoldsOf, wallChecks } from '../walls.js'
 
 /**
  * Gives the real path behind a path that the model wrote, or throws if the walls forbid its use.
@@ -34,6 +34,7 @@ export function explain(error: unknown): string {
 
 export function locator({ workspace, temp, walls, virtual, env }: ProcessSetup): Locate {
   const checks = walls && wallChecks(walls)
+  const scaffolds = walls ? scaffoldsOf(walls) : []
 
   function absolute(path: string): string {
     const expanded = path
@@ -45,7 +46,9 @@ export function locator({ workspace, temp, walls, virtual, env }: ProcessSetup):
     const resolved = resolve(workspace, expanded)
     const inVirtualTemp =
       virtual && walls && isWithin(resolve('/tmp'), resolved) && !grantFor(walls, resolved)
-    return inVirtualTemp ? join(temp, relative('/tmp', resolved)) : resolved
+    return inVirtualTemp && !isWithinAny(scaffolds, resolved)
+      ? join(temp, relative('/tmp', resolved))
+      : resolved
   }
 
   return (path, use, follow = true) => {

@@ -11,7 +11,7 @@ import {
 } from '../protocol.js'
 import { readRange, writeAtomically } from './files.js'
 import { explain, type Locate, locator } from './locate.js'
-import { type RunOptions, runProgram, runShell } from './run.js'
+import { endDaemons, type RunOptions, runProgram, runShell } from './run.js'
 import { ripgrepArguments } from './search.js'
 import { VirtualShell } from './virtual-shell.js'
 
@@ -76,6 +76,7 @@ async function answer(id: number, request: Request, payload: Buffer): Promise<vo
 
 function shutDown(): void {
   for (const controller of running.values()) controller.abort()
+  endDaemons(setup)
   process.exit()
 }
 

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process'
 import { readdirSync, readFileSync } from 'node:fs'
+import { attempt } from '../attempt.js'
 
 /** Each command's processes inherit this variable, by which those that left its group are found. */
 export const COMMAND_MARK = 'TURNWISE_COMMAND'
@@ -9,15 +10,6 @@ interface Listed {
   parent: number
   group: number
   environment: string
-}
-
-function attempt<Result>(action: () => Result): Result | undefined {
-  try {
-    return action()
-  } catch {
-    // The process has gone, or is another user's.
-    return undefined
-  }
 }
 
 export const kill = (pid: number): void => void attempt(() => process.kill(pid, 'SIGKILL'))
@@ -44,14 +36,14 @@ function listProcesses(): Listed[] {
     })
 }
 
-/** Kills a command's process group, whatever carries its mark, and their descendants. */
-export function killTree(leader: number, mark: string): void {
+/** Kills whatever carries a mark that starts with `mark`, the group of `leader`, and their descendants. */
+export function killTree(mark: string, leader?: number): void {
   const listed = listProcesses()
   const own = listed.filter(
     ({ group, environment }) => group === leader || environment.includes(`${COMMAND_MARK}=${mark}`),
   )
   const doomed = new Set(own.map(({ pid }) => pid))
   for (const pid of doomed) for (const child of listed) if (child.parent === pid) doomed.add(child.pid)
-  kill(-leader)
+  if (leader) kill(-leader)
   for (const pid of doomed) kill(pid)
 }

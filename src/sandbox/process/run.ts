@@ -6,6 +6,7 @@ import type { Socket } from 'node:net'
 import { constants } from 'node:os'
 import { join } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
+import { attempt } from '../attempt.js'
 import type { Outcome, ProcessSetup } from '../protocol.js'
 import type { ExecOptions } from '../sandbox.js'
 import { takePipe } from './pipes.js'
@@ -21,7 +22,10 @@ const LEFTOVERS =
   'Processes that the command left running were ended. Use background: true for one that must stay.'
 const BASH = existsSync('/bin/bash') ? '/bin/bash' : 'bash'
 
+const SANDBOX_MARK = randomUUID()
+
 let running = 0
+let shellsStarted = 0
 
 /** Whether the streams end soon. What a pipe already holds is read either way. */
 async function drained(readers: Socket[]): Promise<boolean> {
@@ -46,8 +50,8 @@ export async function runProgram(
   setup: ProcessSetup,
   options: RunOptions,
 ): Promise<Outcome> {
-  const mark = randomUUID()
   const isShell = program === BASH
+  const mark = `${SANDBOX_MARK}-${isShell && ++shellsStarted}.`
   const pipes =
     isShell && process.platform === 'linux' ? [0, 1].map(() => takePipe(setup.temp, setup.env)) : []
   const child = spawn(program, args, {
@@ -67,14 +71,16 @@ export async function runProgram(
     if (!isShell) child.kill('SIGKILL')
     // The second test keeps this from ever reaching past a sandbox's own process namespace.
     else if (running === 1 && setup.ownsAllProcesses && process.pid === 2) kill(-1)
-    else killTree(child.pid, mark)
+    else if (options.signal.aborted) killTree(mark, child.pid)
+    else kill(-child.pid)
   }
 
   running++
   options.signal.addEventListener('abort', endProcesses)
   try {
     const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals]
-    const leftovers = !(await drained(readers)) || (isShell && groupLives(child.pid as number))
+    const groupLives = () => attempt(() => process.kill(-Number(child.pid), 0))
+    const leftovers = !(await drained(readers)) || (isShell && groupLives())
     endProcesses()
     return { exitCode: code ?? 128 + constants.signals[signal], notes: leftovers ? [LEFTOVERS] : [] }
   } finally {
@@ -83,12 +89,9 @@ export async function runProgram(
   }
 }
 
-function groupLives(leader: number): boolean {
-  try {
-    return process.kill(-leader, 0)
-  } catch {
-    return false
-  }
+/** Ends the daemons that commands left behind. In a namespace, they end with this process. */
+export function endDaemons(setup: ProcessSetup): void {
+  if (shellsStarted > 0 && !setup.ownsAllProcesses) killTree(SANDBOX_MARK)
 }
 
 export function runShell(command: string, setup: ProcessSetup, options: RunOptions): Promise<Outcome> {

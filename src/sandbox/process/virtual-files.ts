@@ -1,6 +1,7 @@
 import * as fs from 'node:fs'
 import { join } from 'node:path'
 import type { FsStat } from 'just-bash'
+import { attempt } from '../attempt.js'
 import { entryAt, isWithin } from '../paths.js'
 import { readRange, requireRegular } from './files.js'
 import { type Locate, refusal } from './locate.js'
@@ -25,13 +26,7 @@ export type VirtualFiles = ReturnType<typeof virtualFiles>
 export function virtualFiles(locate: Locate, roots: string[]) {
   const leadsToRoot = (path: string) => roots.some((root) => root !== path && isWithin(path, root))
 
-  function isVisible(path: string): boolean {
-    try {
-      return Boolean(locate(path, 'read', false))
-    } catch {
-      return false
-    }
-  }
+  const isVisible = (path: string) => attempt(() => locate(path, 'read', false))
 
   function writable(path: string): string {
     const real = locate(path, 'write')

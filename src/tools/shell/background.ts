@@ -22,7 +22,7 @@ export function lostJobs(context: ToolContext): string[] {
   const started = context.log.readHash(JOBS_KEY)?.split(' ') ?? []
   const lost = started.filter((id) => id && !jobsOf(context.sandbox).has(id))
   if (lost.length > 0) noteJobs(context)
-  return lost.length > 0 ? [`[${gone(lost.join(', '))}]`] : []
+  return lost.length > 0 ? [gone(lost.join(', '))] : []
 }
 
 export async function checkJob(id: string, action: { stop?: boolean; waitMs: number }, context: ToolContext) {
@@ -52,6 +52,6 @@ export function startJob(
   if (jobs.size >= MAX_JOBS)
     throw new Error(`There are ${MAX_JOBS} jobs already. Stop one first: ${[...jobs.keys()].join(', ')}.`)
   const id = randomBytes(3).toString('hex')
-  jobs.set(id, new Command(context.sandbox, command, seconds))
+  jobs.set(id, new Command(context.sandbox, command, seconds, lostJobs(context)))
   return checkJob(id, { waitMs: FIRST_WAIT_MS }, context)
 }

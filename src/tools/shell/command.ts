@@ -15,7 +15,7 @@ const NO_NETWORK =
 export class Command implements Job {
   private readonly stopping = new AbortController()
   private output = { stdout: new Output(), stderr: new Output() }
-  private notes: string[] = []
+
   /** Settles, and never rejects, once no process of it is left. */
   readonly ended: Promise<void>
   /** How it ended. */
@@ -25,6 +25,7 @@ export class Command implements Job {
     private readonly sandbox: Sandbox,
     command: string,
     seconds: number | undefined,
+    private readonly notes: string[],
   ) {
     const timeout = `Timed out after ${seconds} s. Give a longer timeout, or use background: true.`
     const timer = seconds ? setTimeout(() => this.stop(timeout), seconds * 1000) : undefined
@@ -77,7 +78,7 @@ export class Command implements Job {
     try {
       const { exitCode, notes = [], ...rest } = await this.sandbox.exec(command, { signal, onOutput })
       for (const stream of ['stdout', 'stderr'] as const) onOutput(stream, Buffer.from(rest[stream]))
-      this.notes = [...notes]
+      this.notes.push(...notes)
       this.ending = { exitCode }
     } catch (error) {
       this.ending = signal.aborted ? { stopped: messageOf(signal.reason) } : { error }
