@@ -29,6 +29,11 @@ export function wholeNumber(text: string): number {
   throw new InvalidArgumentError('Give a whole number above zero, such as 8192.')
 }
 
+export function portNumber(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text)
+  throw new InvalidArgumentError('Give a port from 0 to 65535.')
+}
+
 export const addStoreFlag = (command: Command): Command =>
   command.option('--store <path|url>', 'where sessions are kept (default: .turnwise/sessions.db)')
 

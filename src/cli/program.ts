@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import { Command } from 'commander'
 import { EXIT } from './failure.js'
-import { addAgentFlags } from './flags.js'
+import { addAgentFlags, portNumber, repeatable } from './flags.js'
 import { terminalText } from './terminal-text.js'
 
 const { version } = createRequire(import.meta.url)('../package.json')
@@ -19,3 +19,10 @@ addAgentFlags(program.command('run'))
   .argument('[prompt...]', 'what to ask; text on stdin is added to it')
   .option('-s, --session <id>', 'the session to go on with, or to make')
   .action(async (words, flags) => (await import('./run.js')).run(words, flags))
+
+addAgentFlags(program.command('serve'))
+  .description('serve sessions over HTTP; the bearer token is TURNWISE_TOKEN, or a random one')
+  .option('--host <address>', 'where to listen', '127.0.0.1')
+  .option('--port <number>', '0 picks a free one', portNumber, 7380)
+  .option('--cors <origin>', 'let pages of this origin call (repeatable)', repeatable)
+  .action(async (flags) => (await import('./serve.js')).serveCommand(flags))

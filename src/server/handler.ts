@@ -3,6 +3,7 @@ import { cors } from 'hono/cors'
 import * as z from 'zod'
 import { checkOptions } from '../agent/check-options.js'
 import { fromSegment, HttpError } from '../client/protocol.js'
+import { agUiRoute } from './ag-ui/route.js'
 import { readJson } from './body.js'
 import { Caller } from './caller.js'
 import { json, refusal, toHttpError } from './failures.js'
@@ -20,6 +21,7 @@ export type Handler = (request: Request) => Promise<Response>
 const routes: Route[] = [
   ...readRoutes,
   ...writeRoutes,
+  agUiRoute,
   route({
     name: 'openApi',
     method: 'get',

@@ -10,25 +10,29 @@ const POLL_MS = 1000
 /** Takes messages in: it bounds each session's queue, and wakes the streams that wait for a new session. */
 export class Intake {
   /** By session, the messages that are on their way to disk, and so in no queue yet. */
-  readonly #arriving = new Map<string, number>()
+  readonly #arriving = new Map<string, Set<SendOptions>>()
   readonly #sessions = new EventEmitter().setMaxListeners(0)
 
   constructor(private readonly mostQueued: number) {}
 
   async submit(session: SessionHandle, content: Content, options: SendOptions): Promise<Submission> {
     this.#sessions.emit(`session ${session.id}`)
-    const ahead = this.#count(session.id, 1) - 1
+    const arriving = this.#arriving.get(session.id) ?? new Set()
+    const ahead = [...arriving].map(({ id }) => id ?? Symbol())
+    this.#arriving.set(session.id, arriving.add(options))
     try {
       const { progress } = (await session.state()).view
-      const isRepeat = options.id !== undefined && isUnanswered(progress, options.id)
-      if (!isRepeat && progress.queue.length + ahead >= this.mostQueued)
+      const waiting = new Set([...ahead, ...progress.queue.map(({ id }) => id)])
+      const { id } = options
+      const isRepeat = id !== undefined && (waiting.has(id) || isUnanswered(progress, id))
+      if (!isRepeat && waiting.size >= this.mostQueued)
         throw new TurnwiseError(
           'queue_full',
           `${this.mostQueued} messages are queued already. Wait until some are answered.`,
         )
       return await session.submit(content, options)
     } finally {
-      this.#count(session.id, -1)
+      if (arriving.delete(options) && arriving.size === 0) this.#arriving.delete(session.id)
     }
   }
 
@@ -37,12 +41,5 @@ export class Intake {
     const timer = setTimeout(() => this.#sessions.emit(`session ${id}`), POLL_MS)
     await once(this.#sessions, `session ${id}`, { signal }).catch(() => {})
     clearTimeout(timer)
-  }
-
-  #count(id: string, change: number): number {
-    const count = (this.#arriving.get(id) ?? 0) + change
-    if (count > 0) this.#arriving.set(id, count)
-    else this.#arriving.delete(id)
-    return count
   }
 }
