@@ -1,0 +1,2 @@
+export const PEERS = ['pi', 'agents', 'langgraph']
+export const SUBJECTS = ['turnwise', ...PEERS, 'floor']
