@@ -1,4 +1,5 @@
 import { TurnwiseError } from '../conversation/errors.js'
+import { isPostgresUrl } from './postgres/address.js'
 import { openSqliteStore } from './sqlite/open.js'
 import type { Store } from './store.js'
 
@@ -6,6 +7,7 @@ export const DEFAULT_STORE = '.turnwise/sessions.db'
 
 /** Opens a store by its SQLite path, `':memory:'` or its URL. The caller closes it. */
 export async function openStore(location: string = DEFAULT_STORE): Promise<Store> {
+  if (isPostgresUrl(location)) return (await import('./postgres/open.js')).openPostgresStore(location)
   const scheme = /^([a-z][a-z\d+]+):\/\//i.exec(location)?.[1]
   if (scheme) {
     throw new TurnwiseError(

@@ -20,3 +20,4 @@ export {
   type Step,
   says,
 } from './scripted-model-steps.js'
+export { type StoreCheck, type StoreFactory, storeConformance } from './store-conformance.js'

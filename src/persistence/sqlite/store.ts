@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto'
-import type { SessionStatus } from '../../conversation/standing.js'
+import { type InfoRow, toInfo, toPage } from '../session-row.js'
 import type {
   Claim,
   Commit,
@@ -15,16 +15,8 @@ import { tagsOf } from '../tags.js'
 import type { Connection } from './connection.js'
 import { OwnerLock } from './owner-lock.js'
 
-interface SessionRow {
+interface SessionRow extends InfoRow {
   number: number
-  id: string
-  agent: string
-  parent: string | null
-  meta: string
-  status: SessionStatus
-  seq: number
-  created_at: number
-  updated_at: number
   owner: string | null
   snapshot: string | null
 }
@@ -145,8 +137,7 @@ export class SqliteStore implements Store {
       json(tagsOf(meta)),
       limit + 1,
     )
-    const sessions = rows.slice(0, limit).map(toInfo)
-    return rows.length > limit ? { sessions, cursor: String(rows[limit - 1]?.number) } : { sessions }
+    return toPage(rows, limit)
   }
 
   async delete(id: string, epoch: number): Promise<void> {
@@ -176,15 +167,5 @@ export class SqliteStore implements Store {
     if (sync !== this.#syncs) this.db.exec(`PRAGMA store.synchronous = ${sync ? 'FULL' : 'NORMAL'}`)
     this.#syncs = sync
     return this.db.transaction(work)
-  }
-}
-
-function toInfo({ id, agent, parent, meta, status, seq, created_at, updated_at }: SessionRow): SessionInfo {
-  const info = { id: JSON.parse(id), agent: JSON.parse(agent), meta: JSON.parse(meta), status, seq }
-  return {
-    ...info,
-    ...(parent && { parent: JSON.parse(parent) }),
-    createdAt: created_at,
-    updatedAt: updated_at,
   }
 }
