@@ -3,6 +3,7 @@ import { countRequest } from '../compaction/count.js'
 import { summaryAllowance } from '../compaction/cut.js'
 import { estimateMessages, estimatePrompt } from '../compaction/estimate.js'
 import { makePlan } from '../compaction/plan.js'
+import { roomFor } from '../compaction/room.js'
 import { summarizeOldest } from '../compaction/strategies.js'
 import type { CompactionInput } from '../compaction/strategy.js'
 import { type Summarizer, summarizeMessages } from '../compaction/summarizer.js'
@@ -13,6 +14,8 @@ import { addUsage, NO_USAGE } from '../conversation/usage.js'
 import type { CompactionOutcome } from '../machines/types.js'
 import { activeModel, type Effect, type Services } from './services.js'
 
+/** A tokenizer of single bytes counts about this many times the estimate, and none counts more. */
+const MOST_TOKENIZER_SCALE = 5
 const NOTHING_TO_CUT = 'There is nothing to cut: the context holds only what must be kept.'
 
 /** Compacts while the turn waits. A failure is part of its outcome. */
@@ -37,23 +40,15 @@ async function runCompaction(
     const { compaction } = services.agent.settings
     const { prompt } = await services.kit()
     const model = activeModel(services)
-    const {
-      window,
-      limit,
-      backgroundAt = limit,
-    } = budgetOf(compaction, model.ref, conversation.learnedWindow)
+    const budget = budgetOf(compaction, model.ref, conversation.learnedWindow)
+    const { window, limit } = budget
     const { tokens } = await countRequest(compaction.countTokens, prompt, conversation, model.ref)
     outcome.tokensBefore = outcome.tokensAfter = tokens
 
     const fixed = estimatePrompt(prompt)
     const estimated = estimateMessages(conversation.messages)
     const scale = Math.max(1, (tokens - fixed) / (estimated || 1))
-    const room = roomFor(reason, {
-      fixed,
-      held: estimated * scale,
-      window,
-      line: reason === 'background' ? backgroundAt : limit,
-    })
+    const { room, most } = roomFor(reason, budget, { fixed, held: estimated * scale })
     if (room <= 0) {
       const error = `The instructions and tools alone take about ${fixed} tokens, so no compaction can reach the limit of ${limit}. Shorten them, or raise the limit.`
       return { ...outcome, error, futile: true }
@@ -78,7 +73,7 @@ async function runCompaction(
       count: (messages) => estimateMessages(messages) * scale,
       summarize: (messages) => summarizeMessages(summarizer, messages),
     }
-    const plan = await makePlan(compaction.strategy ?? summarizeOldest(), input, conversation)
+    const plan = await makePlan(compaction.strategy ?? summarizeOldest(), input, conversation, most)
     if (!plan) return { ...outcome, error: NOTHING_TO_CUT }
     const latest = services.journal.state.conversation
     if (
@@ -93,24 +88,9 @@ async function runCompaction(
       reason === 'overflow' || tokensAfter < tokens || estimateMessages(after.messages) < estimated
     if (!gains)
       return { ...outcome, error: 'The summary is no shorter than what it would replace.', futile: true }
-    const pinsTooMuch = tokensAfter > limit || undefined
-    return { ...outcome, plan, tokensAfter, futile: pinsTooMuch }
+    const cutLater = estimateMessages(after.messages.filter(({ role }) => role !== 'user'))
+    return { ...outcome, plan, tokensAfter, futile: tokensAfter - cutLater > limit || undefined }
   } catch (error) {
     return { ...outcome, error: messageOf(error) || 'The strategy failed, and gave no reason.' }
   }
-}
-
-/** A tokenizer of single bytes counts about this many times the estimate, and none counts more. */
-const MOST_TOKENIZER_SCALE = 5
-
-/** The tokens that messages may take after a compaction. */
-function roomFor(
-  reason: CompactionReason,
-  { fixed, held, line, window }: { fixed: number; held: number; line: number; window: number },
-): number {
-  // Where the line is out of reach, compacting is worth its price only once the window itself is at stake.
-  const isForced = reason === 'overflow' || reason === 'manual' || fixed + held > window
-  const room = (fixed < line || !isForced ? line : window) - fixed
-  // An overflow shows that the count or the window is wrong, so being under the limit proves nothing.
-  return reason === 'overflow' ? Math.max(1, Math.min(room, held / 2)) : room
 }

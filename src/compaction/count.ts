@@ -1,5 +1,5 @@
 import type { Conversation } from '../conversation/conversation.js'
-import type { Message } from '../conversation/messages.js'
+import { type Message, textOf } from '../conversation/messages.js'
 import { type ModelRef, modelKey } from '../conversation/model-ref.js'
 import type { Usage } from '../conversation/usage.js'
 import { estimateMessages, estimatePrompt, type Prompt } from './estimate.js'
@@ -48,5 +48,12 @@ export function wasTruncated(usage: Usage | undefined, messages: readonly Messag
   if (!usage || usage.inputTokens < SMALLEST_TRUNCATED_INPUT) return false
   let chars = 0
   for (const { content } of messages) chars += typeof content === 'string' ? content.length : 0
-  return chars / 8 > usage.inputTokens + 500
+  // Text with more than six characters to a token is rare, so the closer look is too.
+  if (chars / 6 <= usage.inputTokens) return false
+  // A word takes a token at the least, and a long one more. Runs of spaces or dashes may take almost none.
+  const words = messages.reduce(
+    (sum, { content }) => sum + (textOf(content).match(/[\p{L}\p{N}]{1,10}/gu)?.length ?? 0),
+    0,
+  )
+  return words > usage.inputTokens * 1.25
 }

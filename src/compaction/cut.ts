@@ -25,7 +25,7 @@ export const summaryAllowance = (room: number): number => Math.min(2000, room / 
 const isRequest = (message: Message): boolean => message.role === 'user' && !message.kind
 
 export function chooseCut(
-  { messages, room, count }: Pick<CompactionInput, 'messages' | 'room' | 'count'>,
+  { messages, reason, room, count }: Pick<CompactionInput, 'messages' | 'reason' | 'room' | 'count'>,
   { cut = 'turn', keepRecentTokens }: CutOptions,
 ): Cut | undefined {
   const keepTokens = Math.min(keepRecentTokens ?? Math.min(KEEP_RECENT_TOKENS, room / 3), room / 2)
@@ -35,8 +35,10 @@ export function chooseCut(
   const oldestThatFits = (starts: number[]) =>
     starts.find((index) => (tails[index] ?? 0) <= keepTokens) ?? starts.at(-1)
 
+  // In the background the limit is not reached yet, so a turn is split only if there is little before it.
+  const longestWholeTurn = reason === 'background' ? 0.9 * (tails[0] ?? 0) : room - summaryAllowance(room)
   let index = oldestThatFits(startsWhere(isRequest))
-  if (cut === 'step' || index === undefined || (tails[index] ?? 0) > room - summaryAllowance(room)) {
+  if (cut === 'step' || index === undefined || (tails[index] ?? 0) > longestWholeTurn) {
     // Providers reject a result whose call is gone, and a cut names its message by `seq`.
     index = oldestThatFits(
       startsWhere(

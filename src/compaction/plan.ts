@@ -6,18 +6,19 @@ import { clipResults } from './clip-results.js'
 import { mergePlans } from './strategies.js'
 import type { CompactionInput, CompactionStrategy } from './strategy.js'
 
-/** Runs a strategy, refuses a plan that would do harm, and clips tool results where it is not enough. */
+/** Runs a strategy, refuses a plan that would do harm, and clips tool results if it leaves more than `mostTokens`. */
 export async function makePlan(
   strategy: CompactionStrategy,
   input: CompactionInput,
   conversation: Conversation,
+  mostTokens: number,
 ): Promise<CompactionPlan | undefined> {
   const plan = await strategy(input)
   if (plan) checkPlan(plan, conversation)
   // Nothing is clipped in the background, where the model may not have read it yet.
   if (input.reason === 'background') return plan
   const { messages } = plan ? applyCompaction(conversation, plan, 0) : conversation
-  const clips = clipResults({ ...input, messages })
+  const clips = clipResults({ messages, count: input.count, room: mostTokens })
   return clips ? mergePlans(plan, clips, messages) : plan
 }
 

@@ -83,7 +83,8 @@ async function ask(
     model.maxOutputTokens && Math.min(model.maxOutputTokens, roomForReply(summarizer, prompt, messages))
   const request: ModelRequest = { system: prompt.system, tools: prompt.tools, messages, maxOutputTokens }
   try {
-    const reply = await model.call(request, { signal })
+    const call = () => model.call(request, { signal })
+    const reply = await call().catch((error) => (wasMended(error) ? call() : Promise.reject(error)))
     onUsage(reply.usage)
     return reply
   } catch (error) {
@@ -92,6 +93,10 @@ async function ask(
     throw error
   }
 }
+
+/** A protocol asks for a retry with no wait after it has changed what it sends, as for thinking that was refused. */
+const wasMended = (error: unknown): boolean =>
+  error instanceof ModelError && error.failure.kind === 'transient' && error.failure.retryAfterMs === 0
 
 function summaryIn({ text, cutOff }: ModelReply): string {
   if (cutOff)

@@ -33,7 +33,8 @@ export interface TurnProgress {
   /** 0 for the session's model, then the place in `fallback`. */
   fallback: number
   outputCap?: number
-  compactionIsFutile: boolean
+  /** The size at which a compaction proved futile. */
+  futileAt?: number
   recentSteps: string[]
   warnedOfLoop: boolean
   /** The model call at hand, over all its attempts. */
@@ -82,7 +83,7 @@ function advanceSession(progress: Progress, entry: Entry): Progress {
     }
     case 'reply.ended': {
       // After-turn compaction is left to a pending summary, and skipped where it has proved futile.
-      const size = summary || turn?.compactionIsFutile ? undefined : turn?.call.size
+      const size = summary || turn?.futileAt ? undefined : turn?.call.size
       return {
         ...progress,
         lastReply: size && entry.tokens ? { tokens: entry.tokens, limit: size.limit } : undefined,
@@ -118,7 +119,7 @@ function newTurn(id: string): TurnProgress {
     resumes: 0,
     corrections: 0,
     fallback: 0,
-    compactionIsFutile: false,
+
     recentSteps: [],
     warnedOfLoop: false,
     call: NEW_CALL,
@@ -220,10 +221,13 @@ function afterFailure(
 }
 
 function afterCompaction(turn: TurnProgress, entry: EntryOf<'compaction.ended'>): TurnProgress {
-  const next = wasApplied(entry) ? { ...turn, resumes: 0, outputCap: undefined } : turn
+  const futileAt = entry.futile && entry.tokensAfter
+  const next = wasApplied(entry)
+    ? { ...turn, futileAt, resumes: 0, outputCap: undefined }
+    : { ...turn, futileAt }
   if (entry.reason === 'background') return next
   const phase = entry.reason === 'overflow' && !wasApplied(entry) ? 'failing' : 'preparing'
-  return { ...next, phase, compactionIsFutile: !!entry.futile, call: { ...turn.call, compacted: true } }
+  return { ...next, phase, call: { ...turn.call, compacted: true } }
 }
 
 function withCall(

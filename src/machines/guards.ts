@@ -30,6 +30,13 @@ function isOverWindow(moment: Moment): boolean {
   return moment.context.settings.autoCompaction && tokens > window
 }
 
+/** After a futile compaction, another waits until the context has grown by half the limit. */
+function isWorthTrying(moment: Moment): boolean {
+  const { tokens, limit } = outputOf(moment, 'measure')
+  const futileAt = moment.context.turn?.futileAt
+  return futileAt === undefined || tokens > futileAt + limit / 2
+}
+
 /** Messages, and the routing of a resumed session. */
 const session = {
   hasTurn: ({ context }) => !!context.turn,
@@ -79,16 +86,22 @@ const compaction = {
     moment.context.summary?.status === 'ready' && !outputOf(moment, 'measure').summary,
   compactionWasAsked: ({ context }) => context.compactNext,
   mustAwaitSummary: (moment) => moment.context.summary?.status === 'running' && isOverLimit(moment),
-  mustCompact: (moment) => {
-    const { turn } = moment.context
-    return !turn?.call.compacted && (turn?.compactionIsFutile ? isOverWindow(moment) : isOverLimit(moment))
-  },
+  mustCompact: (moment) =>
+    !moment.context.turn?.call.compacted &&
+    (isOverWindow(moment) || (isOverLimit(moment) && isWorthTrying(moment))),
   // After an overflow the provider has the last word, so that `onModelError` hears of it.
   cannotFit: (moment) => isOverWindow(moment) && !moment.context.turn?.call.overflowed,
   shouldStartSummary: (moment) => {
     const { tokens, backgroundAt = Infinity, hasPast } = outputOf(moment, 'measure')
     const { summary, settings, turn } = moment.context
-    return settings.autoCompaction && tokens > backgroundAt && hasPast && !summary && !turn?.call.compacted
+    return (
+      settings.autoCompaction &&
+      tokens > backgroundAt &&
+      hasPast &&
+      !summary &&
+      !turn?.call.compacted &&
+      isWorthTrying(moment)
+    )
   },
   overflowRemains: (moment) =>
     moment.context.compacting === 'overflow' && !wasApplied(outputOf(moment, 'compact')),
