@@ -1,4 +1,5 @@
 import { defineConfig } from 'tsup'
+import { licenceNotices } from './scripts/licence-notices.js'
 
 export default defineConfig({
   entry: {
@@ -19,6 +20,7 @@ export default defineConfig({
   esbuildOptions(options) {
     options.alias = { rxjs: './node_modules/rxjs/dist/esm/index.js' }
   },
+  esbuildPlugins: [licenceNotices('dist/THIRD-PARTY-NOTICES.txt')],
   clean: true,
   removeNodeProtocol: false,
 })

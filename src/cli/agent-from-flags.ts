@@ -1,28 +1,24 @@
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { type Agent, defineAgent } from '../agent/define-agent.js'
+import { loadAgent } from '../agent/load-agent.js'
 import type { AgentOptions } from '../agent/options.js'
-import type { SandboxOptions, SandboxSettings } from '../sandbox/options.js'
-import { builtins } from '../tools/builtins.js'
+import type { SandboxOptions } from '../sandbox/options.js'
 import { misuse } from './failure.js'
 import type { AgentFlags } from './flags.js'
 import { modelFromFlags } from './model-from-flags.js'
 
 /** The agent of --agent, or the default one, with the flags laid over its options. */
 export async function agentFromFlags(flags: AgentFlags): Promise<Agent> {
-  const base = flags.agent === undefined ? undefined : await loadAgent(flags.agent)
-  return defineAgent({
-    ...base?.options,
-    model: modelFromFlags(flags, base),
-    workspace:
-      flags.workspace === undefined ? (base?.options.workspace ?? resolve()) : folder(flags.workspace),
-    sandbox: sandboxFromFlags(flags, base?.settings.sandbox),
-    tools: { ...base?.options.tools, ...needingApproval(flags.ask ?? [], base) },
+  const withFlags = (own: Partial<AgentOptions>): AgentOptions => ({
+    ...own,
+    model: modelFromFlags(flags, own),
+    workspace: flags.workspace === undefined ? (own.workspace ?? resolve()) : folder(flags.workspace),
+    sandbox: sandboxFromFlags(flags, own.sandbox),
   })
-}
-
-async function loadAgent(path: string): Promise<Agent> {
-  throw misuse(`Cannot load ${path}: --agent is not built yet.`)
+  const agent =
+    flags.agent === undefined ? defineAgent(withFlags({})) : await loadAgent(flags.agent, withFlags)
+  return flags.ask ? askingFor(flags.ask, agent) : agent
 }
 
 function folder(path: string): string {
@@ -30,7 +26,7 @@ function folder(path: string): string {
   throw misuse(`--workspace ${path} is not a folder. Make it first, or name one that exists.`)
 }
 
-function sandboxFromFlags(flags: AgentFlags, base: Partial<SandboxSettings> = {}): SandboxOptions {
+function sandboxFromFlags(flags: AgentFlags, base: SandboxOptions = {}): SandboxOptions {
   const { readable = [], deny = [], env = {} } = base
   return {
     ...base,
@@ -51,12 +47,11 @@ function variables(settings: string[]): Record<string, string> {
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined))
 }
 
-function needingApproval(names: string[], base: Agent | undefined): AgentOptions['tools'] {
-  const tools = base?.tools ?? new Map(Object.entries(builtins))
-  const entries = names.map((name) => {
+function askingFor(names: string[], { options, tools }: Agent): Agent {
+  const asking = names.map((name) => {
     if (!tools.has(name))
       throw misuse(`--ask ${name} names no tool. Use one of ${[...tools.keys()].join(', ')}.`)
     return [name, { ...tools.get(name), approval: true }]
   })
-  return Object.fromEntries(entries)
+  return defineAgent({ ...options, tools: { ...options.tools, ...Object.fromEntries(asking) } })
 }

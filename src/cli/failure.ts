@@ -7,6 +7,7 @@ export const EXIT = {
   failed: 1,
   misuse: 2,
   waiting: 3,
+  hungUp: 129,
   cancelled: 130,
   closedPipe: 141,
   terminated: 143,
@@ -32,10 +33,15 @@ export function printError(error: unknown): void {
   process.stderr.write(`error: ${terminalText(text)}\n`)
 }
 
-/** Where every error that a command throws ends. */
-export function exitOnFailure(error: unknown): void {
+export function exitCodeOf(error: unknown): number {
   const { code } = Object(error)
-  if (code === 'EPIPE') process.exit(EXIT.closedPipe)
-  printError(error)
-  process.exit(MISUSE.includes(code) ? EXIT.misuse : EXIT.failed)
+  if (code === 'EPIPE') return EXIT.closedPipe
+  return MISUSE.includes(code) ? EXIT.misuse : EXIT.failed
+}
+
+/** Where an error that a command throws ends. A reader that has left, such as `head`, needs no message. */
+export function exitOnFailure(error: unknown): void {
+  const code = exitCodeOf(error)
+  if (code !== EXIT.closedPipe) printError(error)
+  process.exit(code)
 }

@@ -22,6 +22,11 @@ export interface AgentFlags extends StoreFlags {
   ask?: string[]
 }
 
+export interface SessionFlags extends AgentFlags {
+  session?: string
+  continue?: boolean
+}
+
 export const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 export function wholeNumber(text: string): number {
@@ -64,3 +69,9 @@ export const addAgentFlags = (command: Command): Command =>
     .option('--readable <path>', 'let tools read this outside the workspace (repeatable)', repeatable)
     .option('--deny <path|glob>', 'hide this from tools (repeatable)', repeatable)
     .optionsGroup('Options:')
+
+/** The flags of a command that drives one session. */
+export const addSessionFlags = (command: Command): Command =>
+  addAgentFlags(command)
+    .option('-s, --session <id>', 'the session to go on with, or to make (default: a new one)')
+    .addOption(new Option('-c, --continue', 'go on with the session used last').conflicts('session'))

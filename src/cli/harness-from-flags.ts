@@ -2,6 +2,7 @@ import { createHarness, type HarnessOptions } from '../harness/create-harness.js
 import type { Harness } from '../harness/types.js'
 import { agentFromFlags } from './agent-from-flags.js'
 import type { AgentFlags } from './flags.js'
+import { terminalText } from './terminal-text.js'
 
 type OnSandbox = NonNullable<HarnessOptions['onSandbox']>
 
@@ -22,7 +23,7 @@ export async function harnessFromFlags(
   return createHarness({
     agent: options.agent ?? (await agentFromFlags(flags)),
     store: flags.store,
-    onSandbox: announceSandbox(console.error),
+    onSandbox: announceSandbox((line) => console.error(terminalText(line))),
     ...options,
   })
 }

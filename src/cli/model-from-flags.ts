@@ -1,29 +1,34 @@
-import type { Agent } from '../agent/define-agent.js'
-import { isAiSdkModel, type ModelSpec } from '../models/spec.js'
+import type { AgentOptions } from '../agent/options.js'
+import { isAiSdkModel, type ModelSpec, type ServerModelSpec } from '../models/spec.js'
 import { misuse } from './failure.js'
 import type { AgentFlags } from './flags.js'
 
 /** Reads `--model` and the flags that go with it. The agent's key never follows it to another server. */
-export function modelFromFlags(flags: AgentFlags, agent?: Agent): ModelSpec {
+export function modelFromFlags(flags: AgentFlags, own: Partial<AgentOptions>): ModelSpec {
   const { baseUrl, api, contextWindow, maxOutputTokens } = flags
-  const id = flags.model ?? agent?.model.ref.id ?? process.env.TURNWISE_MODEL
-  if (!id) {
-    throw misuse(
-      'No model was named. Add --model provider/id, or for your own server --model, --base-url and ' +
-        '--context-window. For a tour that needs none, run: turnwise demo',
-    )
-  }
+  const spec = withSettings(chosenModel(flags.model, own))
   const given = Object.fromEntries(
     Object.entries({ api, contextWindow, maxOutputTokens }).filter(([, value]) => value !== undefined),
   )
-  const listed = [agent?.model, ...(agent?.models ?? [])].findIndex((model) => model?.ref.id === id)
-  const spec = [agent?.settings.model, ...(agent?.settings.models ?? [])][listed] ?? id
-  if (baseUrl !== undefined) {
-    if (!/^https?:\/\/./i.test(baseUrl) || !URL.canParse(baseUrl))
-      throw misuse('--base-url must be a whole URL, such as http://localhost:8080/v1')
-    const ownWindow = listed === 0 ? agent?.model.ref.contextWindow : undefined
-    return { id, baseURL: baseUrl, apiKey: process.env.TURNWISE_API_KEY, contextWindow: ownWindow, ...given }
-  }
-  if (typeof spec === 'string') return { id: spec, ...given }
-  return isAiSdkModel(spec) ? { model: spec, ...given } : { ...spec, ...given }
+  if (baseUrl === undefined) return { ...spec, ...given }
+  if (!/^https?:\/\/./i.test(baseUrl) || !URL.canParse(baseUrl))
+    throw misuse('--base-url must be a whole URL, such as http://localhost:8080/v1')
+  if (!('id' in spec)) throw misuse("--base-url needs --model, the id of one of that server's models.")
+  const apiKey = process.env.TURNWISE_API_KEY
+  return { id: spec.id, baseURL: baseUrl, apiKey, contextWindow: spec.contextWindow, ...given }
+}
+
+function chosenModel(id: string | undefined, { model, models = [] }: Partial<AgentOptions>): ModelSpec {
+  const listed = [model, ...models].find((spec) => (spec as ServerModelSpec | undefined)?.id === id)
+  const chosen = id === undefined ? (model ?? process.env.TURNWISE_MODEL) : (listed ?? id)
+  if (chosen) return chosen
+  throw misuse(
+    'No model was named. Add --model provider/id, or for your own server --model, --base-url and ' +
+      '--context-window. For a tour that needs none, run: turnwise demo',
+  )
+}
+
+function withSettings(spec: ModelSpec) {
+  if (typeof spec === 'string') return { id: spec } as ServerModelSpec
+  return isAiSdkModel(spec) ? { model: spec } : spec
 }

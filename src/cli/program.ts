@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module'
 import { Command } from 'commander'
 import { EXIT } from './failure.js'
-import { addAgentFlags, portNumber, repeatable } from './flags.js'
+import { addAgentFlags, addSessionFlags, addStoreFlag, portNumber, repeatable, wholeNumber } from './flags.js'
 import { terminalText } from './terminal-text.js'
 
 const { version } = createRequire(import.meta.url)('../package.json')
@@ -14,11 +14,20 @@ export const program = new Command('turnwise')
   .showHelpAfterError('Add --help to see the usage.')
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? EXIT.completed : EXIT.misuse))
 
-addAgentFlags(program.command('run'))
+addSessionFlags(program.command('run'))
   .description('run one turn; with no prompt, resume an unfinished one')
-  .argument('[prompt...]', 'what to ask; text on stdin is added to it')
-  .option('-s, --session <id>', 'the session to go on with, or to make')
-  .action(async (words, flags) => (await import('./run.js')).run(words, flags))
+  .argument('[prompt...]', 'what to ask; piped text is added to it')
+  .option('--approve <callId|all>', 'approve a waiting call (repeatable)', repeatable)
+  .option('--deny-call <callId|all>', 'deny a waiting call (repeatable)', repeatable)
+  .option('--reason <text>', 'what the model is told of a denied call')
+  .option('--json', 'print one event a line, instead of the answer')
+  .option('-q, --quiet', 'print no progress')
+  .option('--states', "print the machine's states as they pass")
+  .action(async (words, flags) => (await import('./run/run.js')).run(words, flags))
+
+addSessionFlags(program.command('chat'))
+  .description('talk with the agent in the terminal')
+  .action(async (flags) => (await import('./chat/chat.js')).chat(flags))
 
 addAgentFlags(program.command('serve'))
   .description('serve sessions over HTTP; the bearer token is TURNWISE_TOKEN, or a random one')
@@ -26,3 +35,44 @@ addAgentFlags(program.command('serve'))
   .option('--port <number>', '0 picks a free one', portNumber, 7380)
   .option('--cors <origin>', 'let pages of this origin call (repeatable)', repeatable)
   .action(async (flags) => (await import('./serve.js')).serveCommand(flags))
+
+program
+  .command('demo')
+  .description('take an offline tour, with a scripted model')
+  .action(async () => (await import('./demo/demo.js')).demo())
+
+addStoreFlag(program.command('sessions'))
+  .description('list the stored sessions, newest first')
+  .option('--limit <count>', 'how many to list', wholeNumber, 50)
+  .option('--json', 'print one session a line')
+  .action(async (flags) => (await import('./stored/list.js')).listSessions(flags))
+
+addStoreFlag(program.command('show'))
+  .description("print a session's whole conversation")
+  .argument('<id>', 'the session')
+  .option('--full', 'print tool results whole')
+  .option('--json', 'print one stored event a line')
+  .action(async (id, flags) => (await import('./stored/show.js')).show(id, flags))
+
+addStoreFlag(program.command('export'))
+  .description('print a session as JSON Lines')
+  .argument('<id>', 'the session')
+  .action(async (id, flags) => (await import('./stored/manage.js')).exportSession(id, flags))
+
+addStoreFlag(program.command('import'))
+  .description('store an exported session')
+  .argument('<file>', 'the export, or - for stdin')
+  .option('--as <id>', 'store it under another id')
+  .action(async (file, flags) => (await import('./stored/manage.js')).importSession(file, flags))
+
+addStoreFlag(program.command('fork'))
+  .description('branch a session after an ended turn')
+  .argument('<id>', 'the session')
+  .option('--at <seq>', 'a record of that turn (default: the latest turn)', wholeNumber)
+  .option('--as <id>', "the new session's id")
+  .action(async (id, flags) => (await import('./stored/manage.js')).forkSession(id, flags))
+
+addStoreFlag(program.command('delete'))
+  .description('remove a session for good')
+  .argument('<id>', 'the session')
+  .action(async (id, flags) => (await import('./stored/manage.js')).deleteSession(id, flags))

@@ -1,24 +1,32 @@
 import { stripVTControlCharacters } from 'node:util'
 
-/** Control characters but for tab and line feed, and the marks that reorder text. */
-const UNSAFE = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu
+/** Every control character but a tab and a line's end. */
+const CONTROLS = /(?!\t|\r?\n)\p{Cc}/gu
+/** These too can make a command look like another: they are invisible, or reorder text. */
+const DISGUISES = /(?!\n)[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\ufeff]/gu
 
 /** Text that cannot move the cursor, set a colour or give the terminal a command, even when it comes in pieces. */
-export const terminalText = (text: string): string => stripVTControlCharacters(text).replace(UNSAFE, '')
+export const terminalText = (text: string): string => stripVTControlCharacters(text).replace(CONTROLS, '')
 
 /** The same on one line, cut to a length. */
 export function terminalLine(text: string, length = 200): string {
-  const line = terminalText(text.slice(0, length * 20))
-    .replace(/\s+/g, ' ')
-    .trim()
-  return line.length > length || text.length > length * 20
-    ? `${line.slice(0, length - 1).toWellFormed()}…`
-    : line
+  const start = text.slice(0, length * 20)
+  const line = terminalText(start).replace(/\s+/g, ' ').replace(DISGUISES, '').trim()
+  return line.length > length || start !== text ? `${line.slice(0, length - 1).toWellFormed()}…` : line
 }
 
 /** JSON with nothing left out, and each unsafe character as an escape. */
 export const terminalJson = (value: unknown, indent?: number): string =>
   JSON.stringify(value, undefined, indent).replace(
-    UNSAFE,
+    DISGUISES,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   )
+
+/** Text as one word of a shell command. */
+export function shellWord(text: string): string {
+  if (/^[\w@%+=:,./-]+$/.test(text)) return text
+  const escaped = text.replace(/['\\]/g, '\\$&').replace(DISGUISES, (mark) => terminalJson(mark).slice(1, -1))
+  return text.search(DISGUISES) < 0
+    ? `'${text.replaceAll("'", "'\\''")}'`
+    : `$'${escaped.replaceAll('\n', '\\n')}'`
+}

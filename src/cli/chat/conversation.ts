@@ -1,0 +1,111 @@
+import { estimateMessages } from '../../compaction/estimate.js'
+import { messageOf } from '../../conversation/errors.js'
+import type { SessionEvent } from '../../conversation/events.js'
+import { wasApplied } from '../../conversation/records.js'
+import type { SessionView } from '../../conversation/view.js'
+import type { Harness, Session } from '../../harness/types.js'
+import { Narrator } from '../display/narrator.js'
+import { approvalText, count, dollars } from '../display/wording.js'
+import type { SessionFlags } from '../flags.js'
+import { cancelAll } from '../open-session.js'
+import type { Screen } from './screen.js'
+
+/** A person's side of one session: what is shown of it, and what a typed line means now. */
+export class Conversation {
+  session!: Session
+  leave: () => unknown = () => {}
+  readonly #narrator: Narrator
+  #context = { model: '', tokens: 0, window: 0 }
+  /** The call whose input is on the screen. Only that one can be answered. */
+  #askedCall?: string
+  #stopFollowing?: () => void
+
+  constructor(
+    readonly harness: Harness,
+    readonly screen: Screen,
+    readonly flags: SessionFlags,
+  ) {
+    this.#narrator = new Narrator(screen)
+  }
+
+  get view(): SessionView {
+    return this.session.view.getSnapshot().context
+  }
+
+  async follow(session: Session): Promise<void> {
+    this.#stopFollowing?.()
+    this.session = session
+    const subscriptions = [
+      session.events$.subscribe((event) => this.#show(event)),
+      session.view.subscribe(() => queueMicrotask(() => this.#ask())),
+    ]
+    this.#stopFollowing = () => subscriptions.map((subscription) => subscription.unsubscribe())
+    this.screen.describe = () => this.#describe()
+    this.#context.tokens = this.view.progress.lastReply?.tokens ?? estimateMessages(await session.context())
+    await this.measure()
+    this.#ask()
+  }
+
+  async measure(): Promise<void> {
+    const { model, budget } = await this.session.state()
+    Object.assign(this.#context, { model: model.id, window: budget.window })
+    this.screen.draw()
+  }
+
+  /** Answers the call that is asked about, or else sends a message, which steers a running turn. */
+  async say(text: string): Promise<void> {
+    const callId = this.#askedCall
+    if (callId === undefined) return void (await this.session.submit(text, { mode: 'steer' }))
+    const approved = /^y(es)?$/i.test(text.trim())
+    const reason = approved || /^no?$/i.test(text.trim()) ? undefined : text.trim()
+    await this.session.answer(callId, { approved, reason })
+  }
+
+  cancel(): Promise<void> {
+    return cancelAll(this.session)
+  }
+
+  complain(error: unknown): void {
+    this.screen.line(messageOf(error), 'red')
+  }
+
+  #ask(): void {
+    const [approval] = this.view.approvals
+    if (approval?.callId === this.#askedCall) return
+    this.#askedCall = approval?.callId
+    if (approval) this.screen.line(approvalText(approval), 'yellow')
+    this.screen.draw()
+  }
+
+  #show(event: SessionEvent): void {
+    this.#narrator.tell(event)
+    if (event.type === 'model.started' || event.type === 'reply.ended')
+      this.#context.tokens = event.tokens ?? this.#context.tokens
+    if (event.type === 'compaction.ended' && wasApplied(event)) this.#context.tokens = event.tokensAfter
+    if (event.type === 'approval.requested') this.screen.activity()
+    if (event.type !== 'turn.ended') return
+    if (event.error) this.complain(`${event.error.message} (${event.error.code})`)
+    if (event.status === 'cancelled') this.screen.line('Cancelled.', 'yellow')
+    // An overflow may have shown the window to be smaller.
+    this.measure().catch(() => {})
+  }
+
+  #describe(): { prompt: string; status: string } {
+    if (this.#askedCall !== undefined)
+      return {
+        prompt: 'Allow? ',
+        status: 'y allows it · n denies it · other text denies it and tells the agent why',
+      }
+    const { model, tokens, window } = this.#context
+    const { usage, status, progress } = this.view
+    const parts = [
+      progress.queue.length > 0 && `${progress.queue.length} waiting to join`,
+      `context ${count(tokens)} of ${count(window)} (${Math.round((100 * tokens) / (window || 1))}%)`,
+      usage.cost === undefined
+        ? `${count(usage.inputTokens + usage.outputTokens)} tokens used`
+        : dollars(usage.cost),
+      status === 'idle' ? model : 'Ctrl-C cancels',
+    ]
+    return { prompt: '> ', status: parts.filter(Boolean).join(' · ') }
+  }
+}
