@@ -13,7 +13,7 @@ export interface Dialect {
   strictTurnOrder?: true
   /** It streams reasoning, but does not take it back. */
   dropsReasoning?: true
-  /** It wants `reasoning_content` beside every call, even one that another provider made. */
+  /** It wants `reasoning_content` in every reply, even one that another provider made. */
   needsReasoning?: true
   /** It wants a thought signature on every step's first call, even one that another provider made. */
   needsSignature?: true

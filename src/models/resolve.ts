@@ -84,7 +84,8 @@ function customModel(spec: ServerModelSpec, address: string): Model {
     modelId: id,
     apiKey: spec.apiKey?.trim(),
     headers: { ...headers, ...spec.headers },
-    stateOwner: `${api} at ${publicURL}`,
+    // One gateway may stand for many makers.
+    stateOwner: `${api}/${id} at ${publicURL}`,
     dialect: known?.dialect ?? {},
   }
   return buildModel({

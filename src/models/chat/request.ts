@@ -23,12 +23,11 @@ export function chatFormat({ modelId, dialect, params, stateOwner }: Endpoint): 
 
   function assistant({ content, toolCalls, providerState }: AssistantMessage): WireMessage {
     const state = providerState?.provider === stateOwner ? (providerState.data as ChatState) : {}
-    const fields = dialect.dropsReasoning ? undefined : state.fields
+    const fields = { ...(dialect.needsReasoning && { reasoning_content: '' }), ...(!dialect.dropsReasoning && state.fields) }
     if (!toolCalls?.length) return { role: 'assistant', content, ...fields }
     return {
       role: 'assistant',
       content: content || null,
-      ...(dialect.needsReasoning && { reasoning_content: '' }),
       ...fields,
       tool_calls: toolCalls.map((call, index) => ({
         id: wireId(call.callId),
