@@ -34,7 +34,10 @@ export async function attempt(
   const listener = watch(options, connection.timeouts)
   try {
     const messages = connection.rejectedParts.without(request.messages)
-    const reply = await connection.protocol({ ...request, messages }, listener)
+    const reply = await Promise.race([
+      connection.protocol({ ...request, messages }, listener),
+      listener.aborted,
+    ])
     listener.signal.throwIfAborted()
     return accept(reply, connection)
   } catch (error) {

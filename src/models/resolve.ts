@@ -118,7 +118,11 @@ function aiSdkModel(spec: AiSdkModelSpec): Model {
     : hostedWindow(spec, listing)
   const stateOwner = `ai-sdk/${id.slice(0, id.lastIndexOf('/'))}`
   const link = async (): Promise<Link> => ({
-    protocol: (await import('./ai-sdk/protocol.js')).aiSdkProtocol(model, { stateOwner, headers, params }),
+    protocol: (await import('./ai-sdk/protocol.js')).aiSdkModelProtocol(model, {
+      stateOwner,
+      headers,
+      params,
+    }),
     keyHint: "Check the key of the model's AI SDK provider.",
     secrets: async () => [...secretsOf({ headers }), ...(await secretsOfAiSdkModel(model))],
     stateOwner,

@@ -16,7 +16,7 @@ export interface ModelSettings {
   contextWindow?: number
   maxOutputTokens?: number
   headers?: Record<string, string>
-  /** More fields for the request's body, such as `temperature`. For an AI SDK model, its call options. */
+  /** More fields for the request's body, such as `temperature`. For an AI SDK model: its call options. */
   params?: { [key: string]: Json }
   /** Replaces the catalog's price. */
   price?: Price

@@ -9,12 +9,20 @@ const PROGRESS_MS = 15 * 60_000
 export function watch(
   { signal, onText, onReasoning }: CallOptions,
   { idleMs = IDLE_MS, progressMs = Math.max(PROGRESS_MS, idleMs) }: ModelSettings['timeouts'] = {},
-): Listener & { stop(): void } {
+): Listener & { aborted: Promise<never>; stop(): void } {
   const controller = new AbortController()
-  const forwardAbort = () => controller.abort(signal.reason)
+  let abort = (_reason: unknown) => {}
+  // A custom fetch or an AI SDK model may not heed its signal.
+  const aborted = new Promise<never>((_, reject) => {
+    abort = (reason) => {
+      controller.abort(reason)
+      reject(reason)
+    }
+  })
+  const forwardAbort = () => abort(signal.reason)
   const giveUpAfter = (ms: number, lack: string, option: string) =>
     setTimeout(() => {
-      controller.abort(new Error(`${lack} for ${ms / 1000} s. If the model is just slow, raise ${option}`))
+      abort(new Error(`${lack} for ${ms / 1000} s. If the model is just slow, raise ${option}`))
     }, ms)
   const idle = giveUpAfter(idleMs, 'it sent nothing', 'timeouts.idleMs')
   const stuck = giveUpAfter(progressMs, 'it sent no output', 'timeouts.progressMs')
@@ -28,6 +36,7 @@ export function watch(
   }
   return {
     signal: controller.signal,
+    aborted,
     progress,
     alive() {
       idle.refresh()
@@ -35,11 +44,11 @@ export function watch(
     },
     text(text) {
       progress()
-      if (!signal.aborted) onText?.(text)
+      if (!controller.signal.aborted) onText?.(text)
     },
     reasoning(text) {
       progress()
-      if (!signal.aborted) onReasoning?.(text)
+      if (!controller.signal.aborted) onReasoning?.(text)
     },
     stop() {
       clearTimeout(idle)

@@ -1,9 +1,6 @@
-import { once } from 'node:events'
-import { createServer } from 'node:http'
-import { connect } from 'node:net'
 import { inspect } from 'node:util'
 import { createAnthropic } from '@ai-sdk/anthropic'
-import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest'
+import { afterEach, describe, expect, test, vi } from 'vitest'
 import { start, storedText, tempStore } from './session.js'
 import { APIS, httpError, streams, wireServer } from './wire.js'
 
@@ -93,23 +90,24 @@ test("a server's words cannot drive a terminal or flood a log", async () => {
   expect(error.message).toMatch(/^[^\p{Cc}]{1,800}$/u)
 })
 
-test('the proxy in HTTP_PROXY carries calls, except those to loopback', async () => {
-  const { spec, server } = await wireServer([streams.chat({ text: 'Hi.' })])
-  const asked = []
-  const proxy = createServer().on('connect', (request, socket) => {
-    asked.push(request.url)
-    const upstream = connect(server.address().port, '127.0.0.1').on('error', () => socket.destroy())
-    socket.on('error', () => upstream.destroy()).write('HTTP/1.1 200 OK\r\n\r\n')
-    socket.pipe(upstream).pipe(socket)
+test('the proxy that the environment names carries calls, except those to loopback', async () => {
+  const direct = await wireServer([streams.chat({ text: 'Direct.' })])
+  const proxy = await wireServer([streams.chat({ text: 'By proxy.' })])
+  const tunnels = []
+  proxy.server.on('connect', ({ url, headers }, socket) => {
+    tunnels.push({ url, headers })
+    socket.end('HTTP/1.1 403 Forbidden\r\n\r\n')
   })
-  await once(proxy.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => void proxy.close())
-  for (const name of ['http_proxy', 'HTTP_PROXY'])
-    vi.stubEnv(name, `http://127.0.0.1:${proxy.address().port}`)
+  vi.stubEnv('http_proxy', new URL(proxy.baseURL).host)
+  vi.stubEnv('https_proxy', new URL(proxy.baseURL).origin)
   for (const name of ['no_proxy', 'NO_PROXY']) vi.stubEnv(name, '')
+  const send = async (baseURL) =>
+    (await start({ model: { ...direct.spec, baseURL, apiKey: 'SECRET' } })).session.send('Hi')
 
-  for (const baseURL of [spec.baseURL, 'http://model.invalid/v1']) {
-    expect((await (await start({ model: { ...spec, baseURL } })).session.send('Hi')).text).toBe('Hi.')
-  }
-  expect(asked).toEqual(['model.invalid:80'])
+  expect((await send(direct.baseURL)).text).toBe('Direct.')
+  expect((await send('http://model.invalid/v1')).text).toBe('By proxy.')
+  expect(proxy.requests).toMatchObject([{ url: 'http://model.invalid/v1/chat/completions' }])
+  expect((await send('https://model.invalid/v1')).error.message).toMatch(/proxy.*403/i)
+  expect(tunnels[0].url).toBe('model.invalid:443')
+  expect(JSON.stringify(tunnels)).not.toContain('SECRET')
 })

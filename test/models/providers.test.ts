@@ -137,6 +137,14 @@ describe('dialects', () => {
     expect(result.usage.cost).toBeCloseTo((2 * (40 * 5 + 60 * 0.5 + 20 * 25)) / 1e6, 9)
   })
 
+  test('Anthropic gets params as fields of the body, and a cap above the budget for thinking', async () => {
+    const params = { thinking: { type: 'enabled', budget_tokens: 4000 }, max_tokens: 2000 }
+    const { requests } = await hosted('anthropic/claude-sonnet-4.5', 'anthropic', {
+      model: { apiKey: 'a-key', params },
+    })
+    expect(requests[0].body).toMatchObject({ thinking: params.thinking, max_tokens: 5024 })
+  })
+
   test('Mistral gets ids of nine characters, and no field that it rejects', async () => {
     const { body, raw } = (await hosted('mistral/mistral-large-2512', 'chat', withKey)).requests[1]
     const [reply, result] = body.messages.slice(-2)

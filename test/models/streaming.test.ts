@@ -86,6 +86,7 @@ test('reasoning that is left out of completion_tokens is counted as output', asy
 
 test.for([
   ['closes with no finish reason', delta({ content: 'Half' })],
+  ['has an end mark after half a call', callDelta({ index: 0 }, 'echo', '') + DONE],
   ['is empty', ''],
   ['holds nothing but its end mark', DONE],
   ['finishes with an error', delta({ content: 'Half' }) + end('error')],
@@ -188,6 +189,11 @@ test("OpenRouter's reasoning blocks go back whole, with their signatures", async
   expect(requests[1].body.messages.at(-2).reasoning_details).toEqual([
     { type: 'reasoning.text', index: 0, text: 'Let me', signature: 'S' },
   ])
+})
+
+test('a custom fetch that ignores its signal is still given up', async () => {
+  const { result } = await run([], { fetch: () => new Promise(() => {}), timeouts: { idleMs: 10 } })
+  expect(result.error.message).toContain('sent nothing')
 })
 
 test('calls share one connection', async () => {

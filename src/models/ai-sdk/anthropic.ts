@@ -1,25 +1,46 @@
 import { Readable } from 'node:stream'
 import { createAnthropic } from '@ai-sdk/anthropic'
-import type { Endpoint, Protocol } from '../protocol.js'
+import type { Endpoint, Listener, Protocol } from '../protocol.js'
+import type { Post } from '../transport/http.js'
 import { readErrorBody, send, urlOf } from '../transport/send.js'
+import { wireJson } from '../wire-json.js'
 import { aiSdkProtocol } from './protocol.js'
+
+/** The API rejects an output cap that is not above the budget for thinking. */
+const ROOM_AFTER_THINKING = 1024
 
 /** Anthropic's Messages. Unlike its OpenAI-style endpoint, it caches prompts and returns signed thinking. */
 export function anthropicProtocol(endpoint: Endpoint): Protocol {
-  const { baseURL, modelId, apiKey = '', fetch } = endpoint
+  const { baseURL, modelId, apiKey = '' } = endpoint
   const url = urlOf(baseURL, '/messages')
-  const anthropic = createAnthropic({
-    // Both are always given, or the SDK would take them from the environment whatever the server.
-    baseURL,
-    apiKey,
-    async fetch(_url, init) {
-      const request = { headers: init?.headers, body: init?.body, signal: init?.signal }
-      const { status, body, headers } = await send(url, request as Parameters<typeof send>[1], fetch)
-      const content = status < 300 ? (Readable.toWeb(body) as ReadableStream) : await readErrorBody(body)
-      return new Response(content, { status, headers })
-    },
-  })
   // Routers and catalogs write `claude-opus-4.8`, and Anthropic itself `claude-opus-4-8`.
   const wireId = modelId.startsWith('claude-') ? modelId.replaceAll('.', '-') : modelId
-  return aiSdkProtocol(anthropic(wireId), endpoint)
+
+  // As on the other protocols, `params` are fields of the body. The cap among them is in each request already.
+  const { providerOptions, max_tokens: _, ...fields } = endpoint.params ?? {}
+  const moreFields = Object.keys(fields).length > 0 ? `,${wireJson(fields).slice(1)}` : '}'
+  const thinkingBudget = Number(Object(fields.thinking).budget_tokens ?? 0)
+  const smallestCap = thinkingBudget && thinkingBudget + ROOM_AFTER_THINKING
+
+  async function post(init: RequestInit | undefined, { signal, alive }: Listener): Promise<Response> {
+    const request = {
+      headers: init?.headers as Post['headers'],
+      body: Buffer.from(String(init?.body).slice(0, -1) + moreFields),
+      signal,
+    }
+    const { status, headers, body } = await send(url, request, endpoint.fetch)
+    if (status >= 300) return new Response(await readErrorBody(body), { status, headers })
+    return new Response(Readable.toWeb(body.on('data', alive)) as ReadableStream, { headers })
+  }
+
+  // The address and the key are always given, or the SDK would take them from the environment.
+  const modelFor = (listener: Listener) =>
+    createAnthropic({ baseURL, apiKey, fetch: (_url, init) => post(init, listener) })(wireId)
+  const settings = { ...endpoint, params: providerOptions ? { providerOptions } : undefined }
+  return aiSdkProtocol({ specificationVersion: 'v3', provider: 'anthropic' }, settings, (options, listener) =>
+    modelFor(listener).doStream({
+      ...options,
+      maxOutputTokens: Math.max(options.maxOutputTokens ?? 1, smallestCap),
+    }),
+  )
 }

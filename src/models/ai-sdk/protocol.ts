@@ -6,15 +6,26 @@ import { serverErrorOf } from './errors.js'
 import { promptBuilder } from './prompt.js'
 import { PartReader } from './reply.js'
 
-/** Any language model of the AI SDK. */
+type Settings = Pick<Endpoint, 'stateOwner' | 'headers' | 'params'>
+type Start = (
+  options: LanguageModelV3CallOptions,
+  listener: Listener,
+) => ReturnType<LanguageModelV3['doStream']>
+
+/** Any language model of the AI SDK. Its pings show only as raw chunks. */
+export const aiSdkModelProtocol = (model: AiSdkModel, settings: Settings): Protocol =>
+  aiSdkProtocol(model, settings, (options) =>
+    (model as LanguageModelV3).doStream({ ...options, includeRawChunks: true }),
+  )
+
 export function aiSdkProtocol(
-  model: AiSdkModel,
-  { stateOwner, headers, params }: Pick<Endpoint, 'stateOwner' | 'headers' | 'params'>,
+  { specificationVersion: version, provider }: Pick<AiSdkModel, 'specificationVersion' | 'provider'>,
+  { stateOwner, headers, params }: Settings,
+  start: Start,
 ): Protocol {
-  const version = model.specificationVersion
   const buildPrompt = promptBuilder({
     stateOwner,
-    imagesInResults: version === 'v3' && model.provider.includes('anthropic'),
+    imagesInResults: version === 'v3' && provider.includes('anthropic'),
     taggedFiles: version > 'v3',
   })
   return async (request, listener) => {
@@ -30,19 +41,15 @@ export function aiSdkProtocol(
       prompt: buildPrompt(request),
       headers,
       abortSignal: listener.signal,
-      // Pings show only as raw chunks.
-      includeRawChunks: true,
     }
-    // Not every model heeds its signal.
-    const aborted = new Promise<never>((_, reject) => listener.signal.addEventListener('abort', reject))
-    return Promise.race([stream(model as LanguageModelV3, options, listener), aborted])
+    return readReply(start, options, listener)
   }
 }
 
-async function stream(model: LanguageModelV3, options: LanguageModelV3CallOptions, listener: Listener) {
+async function readReply(start: Start, options: LanguageModelV3CallOptions, listener: Listener) {
   const reader = new PartReader(listener)
   try {
-    for await (const part of (await model.doStream(options)).stream) {
+    for await (const part of (await start(options, listener)).stream) {
       listener.signal.throwIfAborted()
       reader.read(part)
     }

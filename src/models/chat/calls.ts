@@ -40,6 +40,8 @@ export function addCallDelta(drafts: CallDraft[], delta: CallDelta): void {
 function startsAnother(draft: CallDraft, { id, index }: CallDelta, name: string, piece: string): boolean {
   if (!name || !draft.name) return false
   if (name !== draft.name || (id && draft.id && id !== draft.id)) return true
-  const isWhole = draft.arguments.trimEnd().endsWith('}') && typeof parseOrText(draft.arguments) === 'object'
-  return isWhole && (piece.trim() !== '' || (!id && index == null))
+  return isWhole(draft) && (piece.trim() !== '' || (!id && index == null))
 }
+
+export const isWhole = ({ arguments: json }: CallDraft): boolean =>
+  json.trimEnd().endsWith('}') && typeof parseOrText(json) === 'object'

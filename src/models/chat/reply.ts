@@ -3,7 +3,7 @@ import type { Json } from '../../conversation/messages.js'
 import { type Listener, ServerError, type WireReply } from '../protocol.js'
 import type { ReportedUsage } from '../reported-usage.js'
 import { type EventReader, parseEvent } from '../transport/events.js'
-import { addCallDelta, type CallDelta, type CallDraft } from './calls.js'
+import { addCallDelta, type CallDelta, type CallDraft, isWhole } from './calls.js'
 import { addReasoningDetail, type ReasoningDetail } from './reasoning-details.js'
 import { readUsage } from './usage.js'
 
@@ -47,8 +47,8 @@ export class ChatReader implements EventReader {
 
   read(data: string): boolean {
     if (data.startsWith('[DONE]')) {
-      // Some servers give no finish reason. With no output either, nothing shows that the model ran.
-      if (this.#text || this.#calls.length > 0) this.#finish ??= 'complete'
+      // Some servers give no finish reason. Then only whole output shows that the model ended.
+      if (this.#calls.length > 0 ? this.#calls.every(isWhole) : this.#text) this.#finish ??= 'complete'
       return true
     }
     this.#readChunk(parseEvent(data))

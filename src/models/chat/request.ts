@@ -23,7 +23,10 @@ export function chatFormat({ modelId, dialect, params, stateOwner }: Endpoint): 
 
   function assistant({ content, toolCalls, providerState }: AssistantMessage): WireMessage {
     const state = providerState?.provider === stateOwner ? (providerState.data as ChatState) : {}
-    const fields = { ...(dialect.needsReasoning && { reasoning_content: '' }), ...(!dialect.dropsReasoning && state.fields) }
+    const fields = {
+      ...(dialect.needsReasoning && { reasoning_content: '' }),
+      ...(!dialect.dropsReasoning && state.fields),
+    }
     if (!toolCalls?.length) return { role: 'assistant', content, ...fields }
     return {
       role: 'assistant',

@@ -7,10 +7,13 @@ export interface Report {
   message: string
   /** Every code and type that it gave, joined by spaces. */
   codes: string
-  /** The whole body, since proxies nest the cause in fields of their own. */
+  /** The start of the body, since proxies nest the cause in fields of their own. */
   text: string
   headers: Record<string, string>
 }
+
+/** What comes later is an echo of the request. */
+const SEARCHED_CHARS = 4000
 
 type Fields = Record<string, unknown>
 
@@ -35,7 +38,7 @@ export function readReport({ status, body, headers }: ServerError): Report {
       [...codes, inner.status_code, outer.status].map(Number).find((code) => code >= 400 && code < 600),
     message: isText(upstream) ? `${words}: ${upstream}` : words,
     codes: codes.filter(isText).join(' '),
-    text,
+    text: text.slice(0, SEARCHED_CHARS),
     headers,
   }
 }

@@ -4,7 +4,7 @@ import type { Dispatcher } from 'undici'
 
 export interface Post {
   headers: Record<string, string>
-  body: Buffer | string
+  body: Buffer
   signal: AbortSignal
 }
 
@@ -15,15 +15,20 @@ export interface Answer {
 }
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/
-const PROXY_VARIABLES = ['http_proxy', 'HTTP_PROXY', 'https_proxy', 'HTTPS_PROXY']
 /** How long a connection may take to open, and how long an unused one is kept. */
 const SOCKET_TIMEOUT_MS = 15_000
 
 /** Posts through the proxy that the environment names, if any. It follows no redirect, so no key can. */
 export function post(address: string, request: Post): Promise<Answer> {
   const url = new URL(address)
-  const mayUseProxy = !LOOPBACK.test(url.hostname) && PROXY_VARIABLES.some((name) => process.env[name])
+  const mayUseProxy = !LOOPBACK.test(url.hostname) && (proxyFor('http') || proxyFor('https'))
   return mayUseProxy ? postByProxy(url, request) : postDirectly(url, request)
+}
+
+/** curl also takes a proxy with no scheme, so many machines are set up that way. */
+function proxyFor(scheme: 'http' | 'https'): string {
+  const address = process.env[`${scheme}_proxy`] || process.env[`${scheme.toUpperCase()}_PROXY`] || ''
+  return !address || address.includes('://') ? address : `http://${address}`
 }
 
 const agents: Record<string, Http.Agent> = {}
@@ -53,8 +58,15 @@ let proxy: Dispatcher | undefined
 
 async function postByProxy(url: URL, request: Post): Promise<Answer> {
   const undici = await import('undici')
-  // The watchdog times a call, so undici's own limits of five minutes are off.
-  proxy ??= new undici.EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0 })
+  proxy ??= new undici.EnvHttpProxyAgent({
+    httpProxy: proxyFor('http'),
+    httpsProxy: proxyFor('https'),
+    // Most proxies tunnel only HTTPS.
+    proxyTunnel: false,
+    // The watchdog times a call, so undici's own limits of five minutes are off.
+    headersTimeout: 0,
+    bodyTimeout: 0,
+  })
   const { statusCode, headers, body } = await undici.request(url, {
     ...request,
     method: 'POST',

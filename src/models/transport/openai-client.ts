@@ -21,7 +21,7 @@ class Client extends OpenAI {
       maxRetries: 0,
       logLevel: 'off',
       dangerouslyAllowBrowser: true,
-      fetch: async (url, init) => lightResponse(await send(String(url), init as Post, fetch)),
+      fetch: (url, init) => send(String(url), init as Post, fetch).then(lightResponse, keepCause),
     })
     this.#headers = {
       'content-type': 'application/json',
@@ -50,6 +50,9 @@ class Client extends OpenAI {
     return new ServerError(status, json ?? text, Object.fromEntries(headers)) as never
   }
 }
+
+/** The SDK drops an error that looks like a time-out, such as a proxy's refusal, unless it lies two causes deep. */
+const keepCause = (cause: unknown) => Promise.reject(new Error('The request failed.', { cause: { cause } }))
 
 /** As much of a `Response` as the SDK reads. The body stays a Node stream, which costs far less than a web one. */
 const lightResponse = ({ status, headers, body }: Answer) =>
