@@ -9,7 +9,7 @@ import type { OutputLimit, ToolContext } from '../tools/define-tool.js'
 import { parseInput } from '../tools/input.js'
 import { toContent } from '../tools/output.js'
 
-export interface RunnerSetup extends Pick<ToolContext, 'sessionId' | 'meta' | 'sandbox'> {
+export interface RunnerSetup extends Pick<ToolContext, 'sessionId' | 'meta' | 'sandbox' | 'web'> {
   journal: Journal
   kit(): Promise<Kit>
   outputLimit(): OutputLimit
@@ -72,7 +72,7 @@ export class CallRunner {
   }
 
   contextFor(callId: string, signal: AbortSignal): { context: ToolContext; effects: Effects } {
-    const { sessionId, meta, sandbox, journal, outputLimit, transcript } = this.setup
+    const { sessionId, meta, sandbox, web, journal, outputLimit, transcript } = this.setup
     const effects: Effects = {}
     const log: ToolContext['log'] = {
       transcript,
@@ -87,7 +87,10 @@ export class CallRunner {
         effects.todos = todos.map(({ content, status }) => ({ content, status }))
       },
     }
-    return { context: { signal, callId, sessionId, meta, sandbox, outputLimit: outputLimit(), log }, effects }
+    return {
+      context: { signal, callId, sessionId, meta, sandbox, web, outputLimit: outputLimit(), log },
+      effects,
+    }
   }
 
   async #run(callId: string, signal: AbortSignal): Promise<ToolOutcome[]> {

@@ -7,6 +7,7 @@ import { DEFAULT_SETTINGS } from '../machines/settings.js'
 import { modelSpec } from '../models/spec.js'
 import { sandboxOptions } from '../sandbox/options.js'
 import type { Tool } from '../tools/define-tool.js'
+import { webOptions } from '../tools/web/options.js'
 
 /** What a function in an agent's options knows of a session. */
 export interface SessionIdentity {
@@ -70,6 +71,7 @@ export const agentOptions = z.strictObject({
   sandbox: sandboxOptions.prefault({}),
   /** Files and folders that the app loads, which the sandbox must not change. `loadAgent` fills it in. */
   ownFiles: z.array(z.string().min(1)).default([]),
+  web: webOptions.prefault({}),
   compaction: compactionOptions.prefault({}),
   /** How the app's own records change the context. Change `version` when `fold` changes. */
   records: z

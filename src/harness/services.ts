@@ -47,7 +47,16 @@ export function createServices(
     agent,
     journal,
     kit,
-    calls: new CallRunner({ sessionId, meta, sandbox, journal, kit, outputLimit, transcript }),
+    calls: new CallRunner({
+      web: agent.settings.web,
+      sessionId,
+      meta,
+      sandbox,
+      journal,
+      kit,
+      outputLimit,
+      transcript,
+    }),
     turnModel: () => {
       const { conversation, progress } = journal.state
       return models.find(progress.turn ? conversation.turnModel : conversation.chosenModel)

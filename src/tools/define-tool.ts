@@ -1,6 +1,7 @@
 import type * as z from 'zod'
 import type { Json, Message, Meta, Part, Todo } from '../conversation/messages.js'
 import type { Sandbox } from '../sandbox/sandbox.js'
+import type { WebSettings } from './web/options.js'
 
 /** The most that one result may hold. It is lower on a small window. */
 export interface OutputLimit {
@@ -19,6 +20,8 @@ export interface ToolContext {
   /** The session's sandbox. It starts at its first use. */
   sandbox: Sandbox
   outputLimit: OutputLimit
+  /** The agent's `web` option, with its defaults. */
+  web: WebSettings
   /** What the session's log knows. Changes are stored with the call's result. */
   log: {
     /** The hash that a file had when the model last saw it, if it has since the last compaction. */
