@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process'
-import { dirname } from 'node:path'
 
-import { entryAt, isWithin, isWithinAny, realPath } from './paths.js'
+import { entryAt, foldersBetween, isWithin, isWithinAny, realPath } from './paths.js'
 import { systemPaths } from './toolchains.js'
 import { grantFor, scaffoldsOf, type Walls } from './walls.js'
 
@@ -31,11 +30,6 @@ export async function probeBubblewrap(program: string): Promise<string[]> {
     if (!failure) return flags
   }
   throw new Error(failure)
-}
-
-function foldersBetween(root: string, path: string): string[] {
-  const parent = dirname(path)
-  return parent !== root && isWithin(root, parent) ? [...foldersBetween(root, parent), parent] : []
 }
 
 /** Of the hidden paths, those that would show without a mask. */

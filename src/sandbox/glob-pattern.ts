@@ -29,3 +29,9 @@ export function splitGlob(glob: string): { base: string; rest: string } {
   const base = /^[^*?[{\\]*\//.exec(glob)?.[0] ?? ''
   return { base, rest: glob.slice(base.length) }
 }
+
+/** Globs that together match every name but `word`, the empty one included. `word` holds no wildcard. */
+export const everythingBut = (word: string): string[] => [
+  ...[...word].flatMap((letter, at) => [word.slice(0, at), `${word.slice(0, at)}[!${letter}]*`]),
+  `${word}?*`,
+]

@@ -1,5 +1,7 @@
 import * as z from 'zod'
 import type { Meta } from '../conversation/messages.js'
+import { attempt } from './attempt.js'
+import { globPattern } from './glob-pattern.js'
 import type { Sandbox } from './sandbox.js'
 
 const BACKENDS = ['auto', 'bubblewrap', 'seatbelt', 'virtual', 'host'] as const
@@ -21,7 +23,8 @@ function isBackend(value: unknown): boolean {
 }
 
 const variableName = z.string().regex(/^[^=\0]+$/, 'expected the name of an environment variable')
-const paths = z.array(z.string().min(1)).default([])
+const path = z.string().min(1)
+const isGlob = (glob: string) => attempt(() => new RegExp(globPattern(glob))) !== undefined
 
 export const sandboxOptions = z.strictObject({
   backend: z
@@ -34,9 +37,9 @@ export const sandboxOptions = z.strictObject({
   /** Variables for commands: names and values, or the names of the app's own to pass on. */
   env: z.union([z.record(variableName, z.string()), z.array(variableName)]).default({}),
   /** Further files and folders that may be read. */
-  readable: paths,
+  readable: z.array(path).default([]),
   /** Paths or globs that may be neither read nor written. */
-  deny: paths,
+  deny: z.array(path.refine(isGlob, 'expected a path or a well-formed glob')).default([]),
 })
 
 /** The `sandbox` option of an agent. */

@@ -35,3 +35,9 @@ export function findProgram(name: string, workspace: string): string | undefined
       (path) => existsSync(path) && !isWithinAny(untrusted, path) && !isWithinAny(untrusted, realPath(path)),
     )
 }
+
+/** The folders that lie strictly between `root` and `path`, outermost first. */
+export function foldersBetween(root: string, path: string): string[] {
+  const parent = dirname(path)
+  return parent !== root && isWithin(root, parent) ? [...foldersBetween(root, parent), parent] : []
+}

@@ -1,7 +1,6 @@
-import { dirname } from 'node:path'
 import { GIT_CONTROLS } from './git-paths.js'
 import { literal } from './glob-pattern.js'
-import { isWithin } from './paths.js'
+import { foldersBetween } from './paths.js'
 import { DATA_FOLDER, deniedPattern, type Walls } from './walls.js'
 
 export const SEATBELT = '/usr/bin/sandbox-exec'
@@ -56,9 +55,8 @@ export function seatbeltProfile(walls: Walls, network: boolean): string {
   const controls = GIT_CONTROLS.map(anyCase).join('|')
   const git = anyCase('.git')
   // Renaming a folder would carry a guarded path out from under its rule.
-  const pinned = new Set([workspace])
-  for (const path of [...walls.hidden, ...walls.readOnly, ...walls.denied.map(({ folder }) => `${folder}/*`)])
-    for (let folder = dirname(path); isWithin(workspace, folder); folder = dirname(folder)) pinned.add(folder)
+  const guarded = [...walls.hidden, ...walls.readOnly, ...walls.denied.map(({ folder }) => `${folder}/*`)]
+  const pinned = new Set([workspace, ...guarded.flatMap((path) => foldersBetween(workspace, path))])
 
   return [
     BASE,

@@ -53,7 +53,7 @@ function partsBeside(bin: string, home: string): string[] {
   if (!/^(s?bin|shims)$/.test(basename(bin)) || isWithin(prefix, home)) return []
   // ~/.local/share holds keyrings and every app's data.
   if (prefix === join(home, '.local')) return existing(prefix, 'lib')
-  if (prefix === join(home, '.cargo')) return existing(home, '.rustup/toolchains .rustup/settings.toml')
+  if (prefix === join(home, '.cargo')) return existing(home, '.rustup')
   if (WHOLE_TOOLCHAIN_MARKS.some((mark) => existsSync(join(prefix, mark)))) return [prefix]
   return existing(prefix, TOOLCHAIN_PARTS)
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { walled } from '../sandbox/setup.js'
+import { scratch, walled } from '../sandbox/setup.js'
 import { drive } from './drive.js'
 
 const files = {
@@ -25,6 +25,9 @@ describe.each([walled[0], 'host'])('%s', (backend) => {
       'top.ts',
     ])
     expect(await glob('*.ts')).toEqual(['src/a.ts', 'top.ts'])
+    expect(await glob('.github/*')).toEqual(['.github/ci.yml'])
+    expect(await glob('src/deep/b.tsx')).toEqual(['src/deep/b.tsx'])
+    expect(await glob('build/*')).toEqual(['No files match.'])
     expect(await glob('src/*')).toEqual(['src/a.ts'])
     expect(await glob('./src/**/*.{ts,tsx}')).toEqual(['src/a.ts', 'src/deep/b.tsx'])
     expect(await glob('{src/deep,.github}/*')).toEqual(['.github/ci.yml', 'src/deep/b.tsx'])
@@ -50,6 +53,18 @@ describe.each([walled[0], 'host'])('%s', (backend) => {
   })
 })
 
+test.each([...walled, 'host'])('an ignore file above the workspace does not count in %s', async (backend) => {
+  const root = scratch({
+    '.gitignore': '*',
+    'work/.gitignore': '/src/made',
+    'work/src/made': '',
+    'work/src/a': '',
+  })
+  const { call } = await drive({ workspace: `${root}/work`, sandbox: { backend } })
+  expect(await call('glob', { pattern: '*' })).toBe('.gitignore\nsrc/a')
+  expect(await call('glob', { pattern: '*', path: 'src' })).toBe('src/a')
+})
+
 test('a search with too many results says how to get the rest', async () => {
   const { call } = await drive({ files: { f: 'match\n'.repeat(100_000) } })
   const result = await call('grep', { pattern: 'match' })
@@ -58,6 +73,6 @@ test('a search with too many results says how to get the rest', async () => {
 })
 
 test('a glob that would take for ever to match is stopped', async () => {
-  const { call } = await drive({ files: { [`${'a'.repeat(200)}/f`]: '' } })
+  const { call } = await drive({ files: { [`${'a'.repeat(200)}/b/f`]: '' } })
   expect(await call('glob', { pattern: `${'*a'.repeat(12)}*b/f` })).toContain('Use fewer wildcards')
 })

@@ -1,17 +1,12 @@
 import { statSync } from 'node:fs'
-import { relative, sep } from 'node:path'
-import { literalGlob } from '../glob-pattern.js'
-import { isWithin } from '../paths.js'
+import { join, relative, sep } from 'node:path'
+import { everythingBut, literalGlob } from '../glob-pattern.js'
+import { entryAt, foldersBetween, isWithin } from '../paths.js'
 import type { ProcessSetup } from '../protocol.js'
 import { DATA_FOLDER, grantFor, type Walls } from '../walls.js'
 import { requireRegular } from './files.js'
 
-/** Globs for every ending but `word`. A glob that lets a file back in would override .gitignore too. */
-const everythingBut = (word: string): string[] => [
-  ...[...word].flatMap((letter, at) => [word.slice(0, at), `${word.slice(0, at)}[!${letter}]*`]),
-  `${word}?*`,
-]
-
+// A glob that let .env.example back in would override .gitignore too.
 const HIDDEN_NAMES = [DATA_FOLDER, '.env', ...everythingBut('example').map((ending) => `.env.${ending}`)]
 
 function hiddenGlobs(walls: Walls, target: string): string[] {
@@ -32,6 +27,18 @@ function hiddenGlobs(walls: Walls, target: string): string[] {
   ]
 }
 
+/** Ignore files above the workspace are not its own: the one in .turnwise, for example, covers everything. */
+function ignoreFiles(workspace: string, target: string): string[] {
+  const isFile = (path: string) => entryAt(path)?.isFile()
+  // --ignore-file reads a file's patterns as if it lay in the working folder, so it cannot serve for these.
+  if (foldersBetween(workspace, target).some((folder) => isFile(join(folder, '.gitignore')))) return []
+  const isBelow = target !== workspace && isWithin(workspace, target)
+  const own = isBelow
+    ? ['.git/info/exclude', '.gitignore', '.ignore'].filter((name) => isFile(join(workspace, name)))
+    : []
+  return ['--no-ignore-parent', ...own.map((name) => `--ignore-file=${name}`)]
+}
+
 /** Adds to a search what keeps it away from hidden files. `target` is a real path that may be read. */
 export function ripgrepArguments(
   args: string[],
@@ -42,5 +49,12 @@ export function ripgrepArguments(
   if (!entry.isDirectory()) requireRegular(entry)
   const hidden = walls ? hiddenGlobs(walls, target).map((glob) => `--iglob=!${glob}`) : []
   const path = isWithin(workspace, target) ? relative(workspace, target) : target
-  return [...args, ...hidden, '--no-follow', '--', ...(path ? [path === '-' ? './-' : path] : [])]
+  return [
+    ...args,
+    ...hidden,
+    ...ignoreFiles(workspace, target),
+    '--no-follow',
+    '--',
+    ...(path ? [path === '-' ? './-' : path] : []),
+  ]
 }

@@ -1,12 +1,10 @@
-import { posix } from 'node:path'
-import { runInNewContext } from 'node:vm'
-import { globPattern, splitGlob } from '../../sandbox/glob-pattern.js'
 import type { ExecOptions, Sandbox } from '../../sandbox/sandbox.js'
 import type { ToolContext } from '../define-tool.js'
 import { outputRoom } from '../output-room.js'
+import { narrowByGlob } from './narrow-by-glob.js'
 
 const TIMEOUT_MS = 60_000
-const MATCH_TIMEOUT_MS = 2000
+
 const COMMON = [
   '--no-config',
   '--hidden',
@@ -30,44 +28,9 @@ const ripgrep = (sandbox: Sandbox, args: string[], path: string, options: ExecOp
   sandbox.ripgrep?.(args, path, options) ??
   sandbox.exec(['rg', ...args, '--', path].map(quoted).join(' '), options)
 
-/** ripgrep's --glob would override .gitignore. So a file type picks the names, and folders are matched here. */
-function narrow({ path, glob = '**' }: Search, workspace = '/') {
-  const excludes = glob.startsWith('!')
-  if (excludes) return { path, args: [`--glob=${glob}`] }
-  const { base, rest } = /^(\/|\.\.\/)/.test(glob)
-    ? splitGlob(glob)
-    : { base: '', rest: glob.replace(/^\.\//, '') }
-  const folder = base.startsWith('/') ? base : base ? posix.join(path, base) : path
-  const whole = rest.endsWith('/') ? `${rest}**` : rest
-  const name = whole.slice(whole.lastIndexOf('/') + 1)
-  const plainName = !/\{[^}]*\//.test(whole) && !name.includes(':')
-  const args = plainName && !/^\*+$/.test(name) ? [`--type-add=wanted:${name}`, '--type=wanted'] : []
-  const pattern = globPattern(base || whole.includes('/') ? whole : `**/${whole}`)
-  if (plainName && (whole === `**/${name}` || (whole === name && !base))) return { path: folder, args }
-  const from = posix.resolve(workspace, folder)
-  const matcher = new RegExp(`^${pattern}$`, 's')
-  const prefixes = [`${posix.relative(workspace, from)}/`, `${from}/`]
-  const matches = (file: string) => {
-    const prefix = prefixes.find((start) => file.startsWith(start)) ?? ''
-    // Models write a glob from the searched folder, or from the workspace.
-    return matcher.test(file.slice(prefix.length)) || (!base && prefix !== '' && matcher.test(file))
-  }
-  return { path: folder, args, matches }
-}
-
-/** A glob can be written to take for ever, and this runs on the app's own thread. */
-function withinTime<Result>(work: () => Result): Result {
-  try {
-    return runInNewContext('work()', { work }, { timeout: MATCH_TIMEOUT_MS })
-  } catch {
-    throw new Error('The glob takes too long to match. Use fewer wildcards.')
-  }
-}
-
 /** The records that fit in a result, and a notice if they are not all. The search ends once they are found. */
 export async function search(request: Search, { sandbox, signal, outputLimit }: ToolContext) {
-  const { path, args, matches } = narrow(request, sandbox.workspace)
-  const risky = (request.glob?.match(/\*+|\{/g)?.length ?? 0) > 3
+  const { path, args, keep } = narrowByGlob(request.glob, request.path, sandbox.workspace)
   const room = outputRoom(outputLimit)
   const records: string[] = []
   const enough = new AbortController()
@@ -77,13 +40,11 @@ export async function search(request: Search, { sandbox, signal, outputLimit }: 
   function take(text: string): void {
     const found = (unfinished + text).split(request.separator)
     unfinished = found.pop()?.slice(0, room.bytes) ?? ''
-    const all = found.map((record) => (record.startsWith('./') ? record.slice(2) : record))
-    const pick = () => all.filter((record) => matches?.(record.split('\0', 1)[0] as string) ?? true)
-    for (const record of matches && risky ? withinTime(pick) : pick()) {
+    for (const record of keep?.(found) ?? found) {
       free -= Buffer.byteLength(record) + 1
       if (free < 0 || records.length === room.lines)
         throw new Error('There are more results. Narrow the pattern or the path to get them.')
-      records.push(record)
+      records.push(record.replace(/^\.\//, ''))
     }
   }
 

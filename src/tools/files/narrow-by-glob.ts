@@ -1,0 +1,66 @@
+import { posix } from 'node:path'
+import { runInNewContext } from 'node:vm'
+import { everythingBut, globPattern, splitGlob } from '../../sandbox/glob-pattern.js'
+
+const MATCH_TIMEOUT_MS = 2000
+
+/** Where to search, what to tell ripgrep, and which of its records to keep. */
+interface Narrowed {
+  path: string
+  args: string[]
+  keep?(records: string[]): string[]
+}
+
+/** A glob can be written to take for ever, and this runs on the app's own thread. */
+function withinTime(work: () => string[]): string[] {
+  try {
+    return runInNewContext('work()', { work }, { timeout: MATCH_TIMEOUT_MS })
+  } catch {
+    throw new Error('The glob takes too long to match. Use fewer wildcards.')
+  }
+}
+
+/** Keeps the records whose path, after one of `prefixes`, matches. */
+function recordFilter(glob: string, prefixes: string[]) {
+  const matcher = new RegExp(`^${globPattern(glob)}$`, 's')
+  const isCostly = (glob.match(/\*+|\{/g)?.length ?? 0) > 3
+  // Most records fail this much cheaper test.
+  const literals = glob.split(/\*\*\/|[*?]|\[.*\]|\{.*\}|\\/s)
+  const longest = literals.reduce((a, b) => (b.length > a.length ? b : a))
+  const matches = (record: string) => {
+    const path = (record.split('\0', 1)[0] as string).replace(/^\.\//, '')
+    return prefixes.some((prefix) => path.startsWith(prefix) && matcher.test(path.slice(prefix.length)))
+  }
+  return (records: string[]) => {
+    const likely = records.filter((record) => record.includes(longest))
+    return isCostly && likely.length > 0 ? withinTime(() => likely.filter(matches)) : likely.filter(matches)
+  }
+}
+
+/** Keeps ripgrep out of the folders that a glob's plain start rules out. */
+function pruning(glob: string): string[] {
+  const folders = /^(?:[\w.-]{1,40}\/){0,4}/.exec(glob)?.[0].split('/').slice(0, -1) ?? []
+  return folders.flatMap((name, depth) => {
+    const others = everythingBut(name).filter(Boolean)
+    return others.map((other) => `--glob=!/${[...folders.slice(0, depth), other].join('/')}`)
+  })
+}
+
+/** ripgrep's --glob would override .gitignore. So a file type picks the names, and folders are matched here. */
+export function narrowByGlob(glob: string | undefined, path: string, workspace = '/'): Narrowed {
+  if (!glob) return { path, args: [] }
+  if (glob.startsWith('!')) return { path, args: [`--glob=${glob}`] }
+  const { base, rest } = /^(\/|\.\.\/)/.test(glob)
+    ? splitGlob(glob)
+    : { base: '', rest: glob.replace(/^\.\//, '') }
+  const folder = base.startsWith('/') ? base : base ? posix.join(path, base) : path
+  const whole = (base || glob.includes('/') ? rest : `**/${rest}`).replace(/\/$/, '/**')
+  const name = whole.slice(whole.lastIndexOf('/') + 1)
+  const isPlainName = !/\{[^}]*\//.test(whole) && !name.includes(':')
+  const args = isPlainName && !/^\*+$/.test(name) ? [`--type-add=wanted:${name}`, '--type=wanted'] : []
+  const from = posix.resolve(workspace, folder)
+  if (from === workspace) args.push(...pruning(whole))
+  // Models write a glob from the searched folder, or from the workspace.
+  const keep = recordFilter(whole, [`${posix.relative(workspace, from)}/`, `${from}/`, ''])
+  return { path: folder, args, keep: isPlainName && whole === `**/${name}` ? undefined : keep }
+}
