@@ -1,5 +1,6 @@
 import { defineConfig } from 'tsup'
 import { licenceNotices } from './scripts/licence-notices.js'
+import { slimOpenai } from './scripts/slim-openai.js'
 
 export default defineConfig({
   entry: {
@@ -21,7 +22,7 @@ export default defineConfig({
   esbuildOptions(options) {
     options.alias = { rxjs: './node_modules/rxjs/dist/esm/index.js' }
   },
-  esbuildPlugins: [licenceNotices('dist/THIRD-PARTY-NOTICES.txt')],
+  esbuildPlugins: [slimOpenai, licenceNotices('dist/THIRD-PARTY-NOTICES.txt')],
   clean: true,
   removeNodeProtocol: false,
 })

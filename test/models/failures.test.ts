@@ -169,6 +169,23 @@ describe('an overflow is recognised, with the window where it is stated', () => 
   })
 })
 
+test.for([
+  [{ message: 'exceeds the available context size', n_prompt_tokens: 5000 }, 5000],
+  [{ message: 'prompt is too long: 215120 tokens > 200000 maximum' }, 215_120],
+  [
+    { message: 'maximum context length is 65536 tokens. However, your messages resulted in 130,512 tokens.' },
+    130_512,
+  ],
+  [
+    { message: 'maximum context length is 65536 tokens (62000 in the messages, 8000 in the completion)' },
+    62_000,
+  ],
+  [{ message: 'maximum context length is 8192 tokens, and your prompt contains at least 8093 input tokens' }],
+])("a request's true size is read from %j", ([fields, tokens]) => {
+  const failure = verdict(400, { error: fields })
+  expect([failure.kind, failure.tokens]).toEqual(['overflow', tokens])
+})
+
 describe('a look-alike is no overflow', () => {
   const wait = { kind: 'transient', code: 'rate_limit' }
   const tooLarge = { kind: 'too_large', code: 'rate_limit' }

@@ -1,5 +1,12 @@
 import type { ModelFailure } from '../../conversation/errors.js'
-import { saysCapTooHigh, saysOverflow, statedCap, statedOutput, statedWindow } from './overflow.js'
+import {
+  saysCapTooHigh,
+  saysOverflow,
+  statedCap,
+  statedInput,
+  statedOutput,
+  statedWindow,
+} from './overflow.js'
 import { numberIn, type Report, retryAfterMs } from './report.js'
 
 /** A failure whose `message` is only the next step for the user, or empty. */
@@ -80,7 +87,7 @@ function overflow(text: string, sentCap: number | undefined): Verdict {
   const cap = sentCap ?? statedOutput(text)
   // No compaction helps while the cap alone fills the window.
   if (window && cap && cap >= window) return lowerCap(Math.floor(window / 4), cap)
-  return { kind: 'overflow', code: 'context_overflow', message: '', ...(window && { window }) }
+  return { kind: 'overflow', code: 'context_overflow', message: '', window, tokens: statedInput(text) }
 }
 
 const SMALLEST_CAP = 256

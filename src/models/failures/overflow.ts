@@ -30,6 +30,15 @@ export const statedWindow = (text: string): number | undefined =>
     /(\d+) maximum context length/i,
   ) || undefined
 
+/** The true size of the request's input, where an overflow error states it. */
+export const statedInput = (text: string): number | undefined =>
+  numberIn(
+    text,
+    /"n_prompt_tokens": ?(\d+)/,
+    /(?:resulted in|contains|request has|current length is|token count \() ?(\d[\d,]*)(?![\d,]| char)/i,
+    /(\d+) (?:tokens > \d|in the messages|\+ \d+ > \d)/,
+  ) || undefined
+
 /** The output cap that an overflow error says was asked for. */
 export const statedOutput = (text: string): number | undefined =>
   numberIn(
