@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
+import { chromium } from 'playwright-core'
+import { calls, gate, says, scriptedModel } from 'turnwise/testing'
+import { expect, onTestFinished, test } from 'vitest'
+import { tempFolder } from '../support/agent.js'
+import { inRepository, listening, startProgram } from './process.js'
+
+const executablePath =
+  process.env.CHROMIUM ??
+  process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, 'chromium'))
+    .find(existsSync)
+
+test('the React chat keeps its reply through a reload in mid-stream, and answers an approval', async ({
+  skip,
+}) => {
+  skip(!executablePath && !process.env.CI, 'Needs chromium on PATH, or its path in CHROMIUM.')
+  const during = gate()
+  const model = scriptedModel([
+    says(['The <b>first</b> ', 'half'], { during }),
+    calls('announce', { text: 'Lunch' }),
+    'Announced.',
+  ])
+  const env = { BASE_URL: (await listening(model)).url, MODEL: 'scripted', PORT: '0' }
+  const server = await startProgram([inRepository('examples/react-chat/server.js')], {
+    cwd: tempFolder(),
+    env,
+  })
+  const browser = await chromium.launch({ executablePath })
+  onTestFinished(() => browser.close())
+  const page = await browser.newPage()
+  const errors = []
+  page.on('pageerror', (error) => errors.push(error))
+  const log = () => page.locator('[role=log] p').allTextContents()
+  const send = async (text) => {
+    await page.getByLabel('Message').fill(text)
+    await page.keyboard.press('Enter')
+  }
+
+  await page.goto(server.url)
+  await send('Hello')
+  await expect.poll(log).toEqual(['Hello', 'The <b>first</b> half'])
+  await page.reload()
+  await expect.poll(() => page.locator('.draft').allTextContents()).toEqual(['The <b>first</b> half'])
+  during.open()
+  await expect.poll(() => page.locator('output').textContent()).toBe('idle')
+  expect(await log()).toEqual(['Hello', 'The <b>first</b> half'])
+
+  await send('Announce lunch')
+  await page.getByRole('button', { name: 'Approve' }).click()
+  await expect.poll(async () => (await log()).slice(-2)).toEqual(['Printed.', 'Announced.'])
+  await expect.poll(() => server.stdout).toContain('Announcement: "Lunch"')
+  expect([errors, model.requests.length]).toEqual([[], 3])
+}, 120_000)

@@ -1,0 +1,143 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { calls, gate, says, scriptedModel } from 'turnwise/testing'
+import { expect, test } from 'vitest'
+import { said, tempFolder } from '../support/agent.js'
+import { inRepository, listening, startProgram } from './process.js'
+import { collect, connect, echo, requester, TOKEN, viewOf } from './support.js'
+
+/** `turnwise serve` in a folder of its own. Each later start takes the port and the store of the first. */
+async function deployment(model, env = { TURNWISE_TOKEN: TOKEN }) {
+  const cwd = tempFolder()
+  const MODEL = JSON.stringify((await listening(model)).spec)
+  const command = [
+    inRepository('dist/cli.js'),
+    'serve',
+    '--agent',
+    inRepository('test/server/fixtures/agent.js'),
+  ]
+  let port = '0'
+  return {
+    runs: () =>
+      existsSync(join(cwd, 'runs')) ? readFileSync(join(cwd, 'runs'), 'utf8').trim().split('\n') : [],
+    release: () => writeFileSync(join(cwd, 'release'), ''),
+    async start() {
+      const program = await startProgram([...command, '--port', port], { cwd, env: { MODEL, ...env } })
+      if (program.url) port = new URL(program.url).port
+      return program
+    },
+  }
+}
+
+/** The replies as a reader puts them together, who drops what it has on `reply.discarded`. */
+function streamedReplies(events) {
+  const replies = []
+  let text = ''
+  for (const event of events) {
+    if (event.type === 'text.delta') text += event.text
+    if (event.type === 'reply.ended' && !event.toolCalls) replies.push(text)
+    if (event.type === 'reply.ended' || event.type === 'reply.discarded') text = ''
+  }
+  return replies
+}
+
+test('SIGKILL under 100 running sessions: each accepted message is answered once, and each stream is whole', async () => {
+  // A quarter each are killed before a reply, in a tool, in mid-reply, and while they run freely.
+  const [held, shown] = [gate(), gate()]
+  let isRestarted = false
+  const model = scriptedModel(({ messages }) => {
+    const job = messages.findLast(({ role }) => role === 'user').content
+    const place = isRestarted ? -1 : Number.parseInt(job, 10) % 4
+    if (messages.at(-1).role === 'user')
+      return calls('work', { job, hold: place === 1 }, { before: place === 0 ? held : undefined })
+    if (place === 2) return says('Cut sho', { during: held })
+    return says(['Done ', job], {
+      during: isRestarted && Number.parseInt(job, 10) % 4 === 2 ? shown : undefined,
+    })
+  })
+  const app = await deployment(model)
+  const first = await app.start()
+  const client = connect({ url: first.url, token: TOKEN, retryMs: 100_000 })
+  const users = Array.from({ length: 100 }, (_, n) => {
+    const session = client.session(`user/${n}`)
+    return { n, session, events: collect(session), jobs: ['a', 'b', 'c'].map((letter) => `${n}${letter}`) }
+  })
+  const at = (place) => users.filter(({ n }) => n % 4 === place)
+  const patient = { timeout: 60_000 }
+
+  // Nobody posts these again, so only the server's own resume can answer them.
+  const waiting = [...at(0), ...at(1), ...at(2)]
+  await Promise.all(
+    waiting.map(async ({ session, jobs }) => {
+      for (const job of jobs) await session.submit(job)
+    }),
+  )
+  await expect.poll(() => app.runs().length, patient).toBe(50)
+  await expect
+    .poll(() => at(2).every(({ session }) => viewOf(session).draft === 'Cut sho'), patient)
+    .toBe(true)
+  const free = at(3).map(async ({ session, jobs }) => {
+    for (const job of jobs) expect((await session.send(job)).text).toBe(`Done ${job}`)
+  })
+  await expect
+    .poll(() => at(3).some(({ events }) => events.length > 0), { ...patient, interval: 1 })
+    .toBe(true)
+  first.child.kill('SIGKILL')
+  await first.exited
+  isRestarted = true
+  await app.start()
+  await expect
+    .poll(() => at(2).every(({ session, jobs }) => viewOf(session).draft === `Done ${jobs[0]}`), patient)
+    .toBe(true)
+  shown.open()
+  await Promise.all(free)
+  const ended = ({ events }) => events.filter(({ type }) => type === 'turn.ended')
+  await expect.poll(() => users.every((user) => ended(user).length >= 3), patient).toBe(true)
+
+  for (const user of users) {
+    const { n, session, events, jobs } = user
+    const answers = jobs.map((job) => `Done ${job}`)
+    expect(ended(user).map(({ text }) => text)).toEqual(answers)
+    expect(events.filter(({ seq }) => seq)).toEqual(await session.records())
+    expect(viewOf(session)).toEqual((await session.state()).view)
+    if (n % 4 === 2) expect(streamedReplies(events)[0]).toBe(answers[0])
+    if (n % 4 === 1) expect(viewOf(session).messages[2].content).toMatch(/unknown/)
+  }
+  expect(new Set(app.runs()).size).toBe(app.runs().length)
+  expect(app.runs()).toEqual(expect.arrayContaining(waiting.flatMap(({ jobs }) => jobs)))
+  expect(model.rejections).toEqual([])
+}, 180_000)
+
+test('SIGTERM lets a running tool end, ends streams cleanly, and the turn goes on at the next start', async () => {
+  const model = scriptedModel([calls('work', { job: 'j', hold: true }), 'Finished.'])
+  const app = await deployment(model)
+  const first = await app.start()
+  const stream = await requester(first.url, TOKEN)('GET', '/sessions/s/events')
+  const waitingStream = await requester(first.url, TOKEN)('GET', '/sessions/unmade/events')
+  const result = connect({ url: first.url, token: TOKEN }).session('s').send('Work')
+  await expect.poll(app.runs).toEqual(['j'])
+
+  first.child.kill('SIGTERM')
+  await expect.poll(() => first.stderr).toContain('Stopping')
+  app.release()
+  expect(await stream.text()).toContain('"content":"worked"')
+  expect(await waitingStream.text()).not.toContain('id:')
+  expect(await first.exited).toBe(0)
+  expect(model.requests).toHaveLength(1)
+
+  await app.start()
+  expect((await result).text).toBe('Finished.')
+  expect(said(model.requests[1]).at(-1)).toBe('tool: worked')
+  expect(app.runs()).toEqual(['j'])
+})
+
+test('with no settings it listens on loopback behind a random token, and it refuses a short one', async () => {
+  const program = await (await deployment(scriptedModel(echo), {})).start()
+  await expect.poll(() => program.stdout).toMatch(/^Listening on http:\/\/127\.0\.0\.1:\d+\nToken: \S{32} /)
+  const token = /Token: (\S+)/.exec(program.stdout)[1]
+  expect((await requester(program.url)('GET', '/sessions')).status).toBe(401)
+  expect((await connect({ url: program.url, token }).session('s').send('Hi')).text).toBe('You said: Hi')
+
+  const weak = await (await deployment(scriptedModel([]), { TURNWISE_TOKEN: '' })).start()
+  expect([await weak.exited, weak.stderr]).toEqual([2, expect.stringContaining('16 characters')])
+})
