@@ -20,6 +20,15 @@ const EMPTY_VIEW = viewOf(EMPTY_LOG, '')
 const hasCode = (error: unknown, ...codes: string[]) =>
   error instanceof HttpError && codes.includes(error.code)
 
+/** A subscriber that throws must not end the stream for the others. */
+function notify(update: () => void): void {
+  try {
+    update()
+  } catch (error) {
+    console.error(error)
+  }
+}
+
 /** Keeps a view of a session on a server current, through disconnects and restarts. */
 export class Mirror {
   readonly events = new Subject<SessionEvent>()
@@ -79,7 +88,7 @@ export class Mirror {
       if (!hasCode(error, 'session_not_found')) throw error
     })
     const view = state?.view ?? EMPTY_VIEW
-    this.view.send({ type: 'reset', view })
+    notify(() => this.view.send({ type: 'reset', view }))
     const events = followStream(transport, path, {
       after: view.seq,
       createdAt: state?.info.createdAt,
@@ -87,12 +96,13 @@ export class Mirror {
       onConnection: (isLive) => this.#report({ status: isLive ? 'live' : 'reconnecting' }),
     })
     for await (const event of events) {
-      this.view.send({ type: 'event', event })
+      notify(() => this.view.send({ type: 'event', event }))
       this.events.next(event)
     }
   }
 
   #report(to: Connection): void {
-    if (to.status !== this.connection.getSnapshot().context.status) this.connection.send({ type: 'set', to })
+    if (to.status !== this.connection.getSnapshot().context.status)
+      notify(() => this.connection.send({ type: 'set', to }))
   }
 }

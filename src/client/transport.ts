@@ -10,7 +10,7 @@ export interface ClientOptions {
   token?: string
   /** Sent with each request. A function is asked each time, so it can renew a sign-in. */
   headers?: HeaderValues | (() => HeaderValues | Promise<HeaderValues>)
-  /** For how long a request that is safe to repeat is tried again while the server is away. 30 s by default. */
+  /** For how long a request that is safe to repeat is tried again while the server is away. 60 s by default. */
   retryMs?: number
   fetch?: (url: string, init: RequestInit) => Promise<Response>
 }
@@ -85,7 +85,7 @@ export class Transport {
 
   /** For a request that is safe to repeat. */
   async retrying<Answer>(path: string, call: Call = {}): Promise<Answer> {
-    const { retryMs = 30_000 } = this.options
+    const { retryMs = 60_000 } = this.options
     let giveUpAt = 0
     for (let failures = 0; ; failures++) {
       const startedAt = Date.now()

@@ -5,7 +5,8 @@ const MOST_NESTING = 64
 
 /** A request's JSON. An empty body is `{}`. */
 export async function readJson(request: Request, mostBytes: number): Promise<unknown> {
-  const { headers } = request
+  const { headers, bodyUsed } = request
+  if (bodyUsed) throw new Error('A hook or a middleware has read the body. Let it read request.clone().')
   const isJson = /^application\/json\s*(;|$)/i.test(headers.get('content-type') ?? '')
   // Any page can post other types with the user's cookies, unasked.
   if (!isJson && headers.has('origin')) throw notJson()

@@ -14,6 +14,9 @@ export interface Found {
 
 /** The sender of one request. Routes reach sessions only through it, so none can skip a check. */
 export class Caller {
+  /** The app's hook may be a query, so one request asks each question once. */
+  readonly #verdicts = new Map<string, unknown>()
+
   static async of(settings: Settings, request: Request): Promise<Caller> {
     const { token, identify } = settings
     if (token !== undefined && !carriesToken(request, token))
@@ -75,7 +78,11 @@ export class Caller {
 
   async #authorizes(id: string | undefined, action: Action, session?: SessionInfo): Promise<boolean> {
     const { authorize } = this.settings
-    return !authorize || (await authorize(this.request, id, { action, session })) === true
+    if (!authorize) return true
+    const question = JSON.stringify([id, action, session?.createdAt, session?.meta])
+    if (!this.#verdicts.has(question))
+      this.#verdicts.set(question, await authorize(this.request, id, { action, session }))
+    return this.#verdicts.get(question) === true
   }
 
   async #find(id: string): Promise<Found | undefined> {

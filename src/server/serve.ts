@@ -6,6 +6,7 @@ import { getRequestListener } from '@hono/node-server'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
 import { createHandler, type Handler } from './handler.js'
 import type { HandlerOptions } from './options.js'
+import { resumeAll } from './resume.js'
 
 const GRACE_MS = 20_000
 /** How long clients get to read the end of their streams. */
@@ -33,7 +34,7 @@ export interface RunningServer {
 /** Listens, and goes on with the harness's unfinished turns. */
 export async function serve(options: ServeOptions): Promise<RunningServer> {
   const { host = '127.0.0.1', port = 0, wrap = (handler) => handler, resume = true, ...rest } = options
-  const { harness } = rest
+  const { harness, onError = console.error } = rest
   const listener = getRequestListener(wrap(createHandler(rest)), { overrideGlobalObjects: false })
   // Longer than a load balancer's usual minute, or it would reuse connections just as they close.
   const server = createServer({ keepAliveTimeout: 65_000 }, listener)
@@ -58,7 +59,7 @@ export async function serve(options: ServeOptions): Promise<RunningServer> {
   }
 
   if (resume)
-    await harness.resume().catch(async (error) => {
+    await resumeAll(harness, onError).catch(async (error) => {
       await close({ graceMs: 0 })
       throw error
     })

@@ -172,15 +172,15 @@ test('a client cannot choose meta, a model or a workspace', async () => {
 
 test('of two users who make one session at once, only one gets in', async () => {
   const [reached, release] = [deferred(), deferred()]
-  let checks = 0
-  const authorize = async (request) => {
-    if (userOf(request) === 'bob' && ++checks === 2) {
+  const { url, harness } = await startServer({ model: scriptedModel(echo) }, { identify })
+  const { open } = harness
+  harness.open = async (id, options) => {
+    if (options.meta.user === 'bob') {
       reached.resolve()
       await release.promise
     }
-    return true
+    return open(id, options)
   }
-  const { url, harness } = await startServer({ model: scriptedModel(echo) }, { identify, authorize })
   const late = as(url, 'bob').session('s').send('From Bob')
   await reached.promise
   await as(url, 'ann').session('s').send('From Ann')

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs'
 import { delimiter, join } from 'node:path'
 import { chromium } from 'playwright-core'
-import { calls, gate, says, scriptedModel } from 'turnwise/testing'
+import { calls, gate, says } from 'turnwise/testing'
 import { expect, onTestFinished, test } from 'vitest'
-import { tempFolder } from '../support/agent.js'
-import { inRepository, listening, startProgram } from './process.js'
+import { served } from '../cli/command.js'
+import { inRepository, startListening } from './process.js'
 
 const executablePath =
   process.env.CHROMIUM ??
@@ -17,14 +17,14 @@ test('the React chat keeps its reply through a reload in mid-stream, and answers
 }) => {
   skip(!executablePath && !process.env.CI, 'Needs chromium on PATH, or its path in CHROMIUM.')
   const during = gate()
-  const model = scriptedModel([
+  const { model, url } = await served([
     says(['The <b>first</b> ', 'half'], { during }),
     calls('announce', { text: 'Lunch' }),
     'Announced.',
   ])
-  const env = { BASE_URL: (await listening(model)).url, MODEL: 'scripted', PORT: '0' }
-  const server = await startProgram([inRepository('examples/react-chat/server.js')], {
-    cwd: tempFolder(),
+  const env = { BASE_URL: url, MODEL: 'scripted', PORT: '0' }
+  const server = await startListening([inRepository('examples/react-chat/server.js')], {
+    command: [process.execPath],
     env,
   })
   const browser = await chromium.launch({ executablePath })
@@ -50,6 +50,6 @@ test('the React chat keeps its reply through a reload in mid-stream, and answers
   await send('Announce lunch')
   await page.getByRole('button', { name: 'Approve' }).click()
   await expect.poll(async () => (await log()).slice(-2)).toEqual(['Printed.', 'Announced.'])
-  await expect.poll(() => server.stdout).toContain('Announcement: "Lunch"')
+  await expect.poll(() => server.output.stdout).toContain('Announcement: "Lunch"')
   expect([errors, model.requests.length]).toEqual([[], 3])
 }, 120_000)

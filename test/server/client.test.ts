@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { summarizeOldest } from 'turnwise'
 import { createHandler } from 'turnwise/server'
 import { calls, gate, says, scriptedModel } from 'turnwise/testing'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { filler, start, tempStore, tool } from '../support/agent.js'
 import { collect, connect, echo, startServer, TOKEN, textOf, viewOf } from './support.js'
 
@@ -257,4 +257,15 @@ test('a wrong token, a wrong url and a server that is gone each give their cause
   await expect(connect({ url: `${url}/page` }).list()).rejects.toThrow("Check the client's url")
   await server.close()
   await expect(connect({ url, retryMs: 50 }).list()).rejects.toMatchObject({ code: 'unreachable' })
+})
+
+test("a view's subscriber that throws stops neither the view nor the events", async () => {
+  const logged = vi.spyOn(console, 'error').mockImplementation(() => {})
+  onTestFinished(() => logged.mockRestore())
+  const session = (await startServer({ model: scriptedModel(echo) })).client.session('s')
+  const events = collect(session)
+  session.view.subscribe(() => JSON.parse('A fault of the app.'))
+  await session.send('Hi')
+  expect([viewOf(session).messages.length, events.at(-1).type]).toEqual([2, 'turn.ended'])
+  expect(logged).toHaveBeenCalledWith(expect.any(SyntaxError))
 })

@@ -205,3 +205,15 @@ test('a port that is taken is named', async () => {
     `Cannot listen on 127.0.0.1 port ${port}`,
   )
 })
+
+test('`wrap` may be an app of its own that rewrites the request', async () => {
+  const wrap = (handler) => new Hono().mount('/api', handler).fetch
+  const { url } = await startServer({ model: scriptedModel(echo) }, { wrap })
+  expect(
+    (
+      await connect({ url: `${url}/api`, token: TOKEN })
+        .session('s')
+        .send('Hi')
+    ).text,
+  ).toBe('You said: Hi')
+})

@@ -1,29 +1,26 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { calls, gate, says, scriptedModel } from 'turnwise/testing'
+import { calls, gate, says } from 'turnwise/testing'
 import { expect, test } from 'vitest'
+import { served, turnwise } from '../cli/command.js'
 import { said, tempFolder } from '../support/agent.js'
-import { inRepository, listening, startProgram } from './process.js'
+import { inRepository, startListening } from './process.js'
 import { collect, connect, echo, requester, TOKEN, viewOf } from './support.js'
 
 /** `turnwise serve` in a folder of its own. Each later start takes the port and the store of the first. */
-async function deployment(model, env = { TURNWISE_TOKEN: TOKEN }) {
+async function deployment(script, env = { TURNWISE_TOKEN: TOKEN }) {
   const cwd = tempFolder()
-  const MODEL = JSON.stringify((await listening(model)).spec)
-  const command = [
-    inRepository('dist/cli.js'),
-    'serve',
-    '--agent',
-    inRepository('test/server/fixtures/agent.js'),
-  ]
+  const { model, flags } = await served(script)
+  const args = ['serve', '--agent', inRepository('test/server/fixtures/agent.js'), ...flags]
   let port = '0'
   return {
     runs: () =>
       existsSync(join(cwd, 'runs')) ? readFileSync(join(cwd, 'runs'), 'utf8').trim().split('\n') : [],
     release: () => writeFileSync(join(cwd, 'release'), ''),
+    model,
     async start() {
-      const program = await startProgram([...command, '--port', port], { cwd, env: { MODEL, ...env } })
-      if (program.url) port = new URL(program.url).port
+      const program = await startListening([...args, '--port', port], { cwd, env })
+      port = new URL(program.url).port
       return program
     },
   }
@@ -45,7 +42,7 @@ test('SIGKILL under 100 running sessions: each accepted message is answered once
   // A quarter each are killed before a reply, in a tool, in mid-reply, and while they run freely.
   const [held, shown] = [gate(), gate()]
   let isRestarted = false
-  const model = scriptedModel(({ messages }) => {
+  const app = await deployment(({ messages }) => {
     const job = messages.findLast(({ role }) => role === 'user').content
     const place = isRestarted ? -1 : Number.parseInt(job, 10) % 4
     if (messages.at(-1).role === 'user')
@@ -55,7 +52,6 @@ test('SIGKILL under 100 running sessions: each accepted message is answered once
       during: isRestarted && Number.parseInt(job, 10) % 4 === 2 ? shown : undefined,
     })
   })
-  const app = await deployment(model)
   const first = await app.start()
   const client = connect({ url: first.url, token: TOKEN, retryMs: 100_000 })
   const users = Array.from({ length: 100 }, (_, n) => {
@@ -83,7 +79,7 @@ test('SIGKILL under 100 running sessions: each accepted message is answered once
     .poll(() => at(3).some(({ events }) => events.length > 0), { ...patient, interval: 1 })
     .toBe(true)
   first.child.kill('SIGKILL')
-  await first.exited
+  await first.ended
   isRestarted = true
   await app.start()
   await expect
@@ -105,12 +101,11 @@ test('SIGKILL under 100 running sessions: each accepted message is answered once
   }
   expect(new Set(app.runs()).size).toBe(app.runs().length)
   expect(app.runs()).toEqual(expect.arrayContaining(waiting.flatMap(({ jobs }) => jobs)))
-  expect(model.rejections).toEqual([])
+  expect(app.model.rejections).toEqual([])
 }, 180_000)
 
 test('SIGTERM lets a running tool end, ends streams cleanly, and the turn goes on at the next start', async () => {
-  const model = scriptedModel([calls('work', { job: 'j', hold: true }), 'Finished.'])
-  const app = await deployment(model)
+  const app = await deployment([calls('work', { job: 'j', hold: true }), 'Finished.'])
   const first = await app.start()
   const stream = await requester(first.url, TOKEN)('GET', '/sessions/s/events')
   const waitingStream = await requester(first.url, TOKEN)('GET', '/sessions/unmade/events')
@@ -118,26 +113,43 @@ test('SIGTERM lets a running tool end, ends streams cleanly, and the turn goes o
   await expect.poll(app.runs).toEqual(['j'])
 
   first.child.kill('SIGTERM')
-  await expect.poll(() => first.stderr).toContain('Stopping')
+  await expect.poll(() => first.output.stderr).toContain('Stopping')
   app.release()
   expect(await stream.text()).toContain('"content":"worked"')
   expect(await waitingStream.text()).not.toContain('id:')
-  expect(await first.exited).toBe(0)
-  expect(model.requests).toHaveLength(1)
+  expect((await first.ended).code).toBe(0)
+  expect(app.model.requests).toHaveLength(1)
 
   await app.start()
   expect((await result).text).toBe('Finished.')
-  expect(said(model.requests[1]).at(-1)).toBe('tool: worked')
+  expect(said(app.model.requests[1]).at(-1)).toBe('tool: worked')
   expect(app.runs()).toEqual(['j'])
 })
 
 test('with no settings it listens on loopback behind a random token, and it refuses a short one', async () => {
-  const program = await (await deployment(scriptedModel(echo), {})).start()
-  await expect.poll(() => program.stdout).toMatch(/^Listening on http:\/\/127\.0\.0\.1:\d+\nToken: \S{32} /)
-  const token = /Token: (\S+)/.exec(program.stdout)[1]
+  const program = await (await deployment(echo, {})).start()
+  await expect
+    .poll(() => program.output.stdout)
+    .toMatch(/^Listening on http:\/\/127\.0\.0\.1:\d+\nToken: \S{32} /)
+  const token = /Token: (\S+)/.exec(program.output.stdout)[1]
   expect((await requester(program.url)('GET', '/sessions')).status).toBe(401)
   expect((await connect({ url: program.url, token }).session('s').send('Hi')).text).toBe('You said: Hi')
 
-  const weak = await (await deployment(scriptedModel([]), { TURNWISE_TOKEN: '' })).start()
-  expect([await weak.exited, weak.stderr]).toEqual([2, expect.stringContaining('16 characters')])
+  const weak = await turnwise(['serve'], { env: { TURNWISE_TOKEN: '' } })
+  expect(weak).toMatchObject({ code: 2, stderr: expect.stringContaining('16 characters') })
+})
+
+test('a server that starts while the one before it still runs a tool takes the turn over afterwards', async () => {
+  const app = await deployment([calls('work', { job: 'j', hold: true }), 'Finished.'])
+  const first = await app.start()
+  const session = connect({ url: first.url, token: TOKEN }).session('s')
+  collect(session)
+  await session.submit('Work')
+  await expect.poll(app.runs).toEqual(['j'])
+  first.child.kill('SIGTERM')
+  await expect.poll(() => first.output.stderr).toContain('Stopping')
+  await app.start()
+  app.release()
+  await expect.poll(() => viewOf(session).messages.at(-1).content).toBe('Finished.')
+  expect(app.runs()).toEqual(['j'])
 })
