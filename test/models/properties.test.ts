@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { resolveModel } from '../../src/models/resolve.js'
-import { APIS, streams } from './wire.js'
+import { APIS, delta, end, streams } from './wire.js'
 
 const signal = new AbortController().signal
 const tools = []
@@ -103,4 +103,33 @@ test.for(APIS)('a %s body that reuses earlier bytes equals one made afresh', asy
     }
   })
   await fc.assert(property, { seed: 6, numRuns: 40 })
+})
+
+test('chunks that look alike keep all that they bring', async () => {
+  const content = fc.constantFrom(
+    'a',
+    'b',
+    '',
+    null,
+    '"',
+    '\\',
+    '\n',
+    '","reasoning_content":"x',
+    '"content":"a"',
+  )
+  const call = { function: { arguments: 'x' } }
+  const fields = fc.record(
+    { content, reasoning_content: fc.constant('r'), tool_calls: fc.constant([call]) },
+    { requiredKeys: [] },
+  )
+  const property = fc.asyncProperty(fc.array(fields, { maxLength: 40, size: 'max' }), async (deltas) => {
+    const { text, calls, providerState } = await read('chat', [
+      Buffer.from(deltas.map((one) => delta(one)).join('') + end()),
+    ])
+    const joined = (pick) => deltas.map(pick).join('')
+    expect(text).toBe(joined((one) => one.content))
+    expect(providerState?.data.fields.reasoning_content ?? '').toBe(joined((one) => one.reasoning_content))
+    expect(calls[0]?.arguments ?? '').toBe(joined((one) => one.tool_calls && 'x'))
+  })
+  await fc.assert(property, { seed: 6, numRuns: 200 })
 })

@@ -1,37 +1,15 @@
-import type { CompletionUsage } from 'openai/resources/completions'
 import type { Json } from '../../conversation/messages.js'
 import { type Listener, ServerError, type WireReply } from '../protocol.js'
 import type { ReportedUsage } from '../reported-usage.js'
 import { type EventReader, parseEvent } from '../transport/events.js'
-import { addCallDelta, type CallDelta, type CallDraft, isWhole } from './calls.js'
+import { addCallDelta, type CallDraft, isWhole } from './calls.js'
+import { type Chunk, type Delta, finishOf, soleTextOf } from './chunk.js'
 import { addReasoningDetail, type ReasoningDetail } from './reasoning-details.js'
+import { TextChunks } from './text-chunks.js'
 import { readUsage } from './usage.js'
 
 /** What goes back with a reply: fields of the message, and each call's `extra_content`. */
 export type ChatState = { fields?: { [name: string]: Json }; calls?: Json[] }
-
-/** Mistral sends lists of these in place of text. */
-type ContentChunk = { text?: string; thinking?: ContentChunk[] }
-
-interface Delta {
-  content?: string | ContentChunk[] | null
-  refusal?: string | null
-  reasoning?: string | null
-  reasoning_content?: string | null
-  reasoning_details?: ReasoningDetail[] | null
-  extra_content?: Json
-  tool_calls?: CallDelta[] | null
-}
-
-interface Chunk {
-  choices?:
-    | { index?: number; delta?: Delta; message?: Delta; finish_reason?: string | null; error?: Json }[]
-    | null
-  usage?: CompletionUsage | null
-  x_groq?: { usage?: CompletionUsage; error?: Json }
-  error?: Json
-  object?: string
-}
 
 /** Builds a reply from the chunks of a Chat Completions stream. */
 export class ChatReader implements EventReader {
@@ -39,6 +17,7 @@ export class ChatReader implements EventReader {
   #finish: WireReply['finish']
   #refused = false
   #usage: ReportedUsage | undefined
+  readonly #textChunks = new TextChunks()
   readonly #calls: CallDraft[] = []
   readonly #details: ReasoningDetail[] = []
   readonly #fields: { reasoning?: string; reasoning_content?: string; extra_content?: Json } = {}
@@ -46,12 +25,20 @@ export class ChatReader implements EventReader {
   constructor(private readonly listener: Listener) {}
 
   read(data: string): boolean {
+    const text = this.#textChunks.textOf(data)
+    if (text !== undefined) {
+      this.#addText(text)
+      return false
+    }
     if (data.startsWith('[DONE]')) {
       // Some servers give no finish reason. Then only whole output shows that the model ended.
       if (this.#calls.length > 0 ? this.#calls.every(isWhole) : this.#text) this.#finish ??= 'complete'
       return true
     }
-    this.#readChunk(parseEvent(data))
+    const chunk = parseEvent<Chunk>(data)
+    this.#readChunk(chunk)
+    const soleText = soleTextOf(chunk)
+    if (soleText) this.#textChunks.learn(data, soleText)
     return false
   }
 
@@ -127,13 +114,4 @@ export class ChatReader implements EventReader {
     this.#fields[field] = (this.#fields[field] ?? '') + text
     this.listener.reasoning(text)
   }
-}
-
-function finishOf(reason: string): WireReply['finish'] {
-  if (/length|max_tokens/i.test(reason)) return 'length'
-  if (/content_filter|safety|refusal|recitation|prohibited|blocklist/i.test(reason)) return 'refused'
-  if (/error|insufficient|abort|malformed/i.test(reason)) {
-    throw new ServerError(undefined, `The reply ended with the reason ${reason}.`)
-  }
-  return 'complete'
 }
