@@ -1,4 +1,5 @@
 import type { Kit } from '../agent/kit.js'
+import { Delegation } from '../agent/subagents.js'
 import { messageOf } from '../conversation/errors.js'
 import type { Content, ToolCall } from '../conversation/messages.js'
 import type { CallResult } from '../conversation/records.js'
@@ -14,14 +15,18 @@ export interface RunnerSetup extends Pick<ToolContext, 'sessionId' | 'meta' | 's
   kit(): Promise<Kit>
   outputLimit(): OutputLimit
   transcript: ToolContext['log']['transcript']
+  delegate(delegation: Delegation, callId: string, signal: AbortSignal): Promise<DelegationOutcome>
 }
+
+/** A subagent's result, or the entries that put its call back in line. */
+export type DelegationOutcome = Pick<CallResult, 'content' | 'isError' | 'usage' | 'steps'> | ToolOutcome[]
 
 interface Run {
   controller: AbortController
   outcome?: ToolOutcome[]
 }
 
-type Effects = Pick<CallResult, 'reads' | 'todos' | 'usage'>
+type Effects = Pick<CallResult, 'reads' | 'todos' | 'usage' | 'steps'>
 
 export const printOf = (call: Omit<ToolCall, 'callId'>, content: Content): string =>
   fingerprint(call.name + call.arguments + (typeof content === 'string' ? content : JSON.stringify(content)))
@@ -115,7 +120,13 @@ export class CallRunner {
           ? parsed
           : structuredClone(shown)
       signal.throwIfAborted()
-      return end(toContent(await tool.execute(input, context), context.outputLimit))
+      const value = await tool.execute(input, context)
+      if (!(value instanceof Delegation)) return end(toContent(value, context.outputLimit))
+
+      const outcome = await this.setup.delegate(value, callId, signal)
+      if (Array.isArray(outcome)) return outcome
+      Object.assign(effects, { usage: outcome.usage, steps: outcome.steps })
+      return end(toContent(outcome.content, context.outputLimit), outcome.isError)
     } catch (error) {
       const cause = messageOf(error) || 'The tool failed, and gave no reason.'
       return end(

@@ -7,6 +7,7 @@ import type { Tool } from '../tools/define-tool.js'
 import { jsonSchemaOf } from '../tools/descriptor.js'
 import { checkOptions } from './check-options.js'
 import { type AgentOptions, type AgentSettings, agentOptions } from './options.js'
+import { adoptSubagents, familyOf, subagentTool } from './subagents.js'
 
 /** A checked agent, for `createHarness`. */
 export interface Agent<Output = unknown> {
@@ -21,6 +22,7 @@ export interface Agent<Output = unknown> {
   readonly summaryModel?: Model
   /** The built-in tools and its own. */
   readonly tools: ReadonlyMap<string, Tool>
+  readonly subagents: ReadonlyMap<string, Agent>
 }
 
 /** Declares an agent. It throws on a wrong or unknown option, and has no other effect. */
@@ -37,12 +39,14 @@ export function defineAgent<Output = unknown>(options: AgentOptions<Output>): Ag
       summaryModel:
         settings.compaction.model === undefined ? undefined : resolveModel(settings.compaction.model),
       tools: toolsOf(settings),
+      subagents: adoptSubagents(settings),
     }
     checkBackgroundLine(settings.compaction, agent.model.ref)
     const { output } = settings
     if (output) checkSchema('output', () => jsonSchemaOf(output))
-    for (const model of [agent.model, ...agent.models, ...agent.fallback, agent.summaryModel ?? agent.model])
-      checkPrice(settings, model)
+    for (const { model, models, fallback, summaryModel = model, settings } of familyOf(agent)) {
+      for (const used of [model, ...models, ...fallback, summaryModel]) checkPrice(settings, used)
+    }
     return agent
   } catch (cause) {
     throw new TurnwiseError('invalid_option', messageOf(cause), { cause })
@@ -70,6 +74,10 @@ export function toolsOf(settings: Omit<AgentSettings, 'model'>): Map<string, Too
         `tools.${name} is false, but no built-in tool has that name. They are ${Object.keys(builtins).join(', ')}.`,
       )
     }
+  }
+  for (const [name, subagent] of Object.entries(settings.subagents)) {
+    if (tools.has(name)) throw new Error(`subagents.${name} has the name of a tool. Rename one of them.`)
+    tools.set(name, subagentTool(name, subagent))
   }
   return tools
 }

@@ -8,6 +8,7 @@ import { modelSpec } from '../models/spec.js'
 import { sandboxOptions } from '../sandbox/options.js'
 import type { Tool } from '../tools/define-tool.js'
 import { webOptions } from '../tools/web/options.js'
+import type { Agent } from './define-agent.js'
 
 /** What a function in an agent's options knows of a session. */
 export interface SessionIdentity {
@@ -45,6 +46,19 @@ const tool = z.custom<Tool | false>().check(({ value, issues }) => {
   }
 })
 
+export const anAgent: z.ZodCustom<Agent, Agent> = z.custom<Agent>(
+  (value) => 'settings' in Object(value),
+  'expected what defineAgent gives',
+)
+
+const byToolName = <Value extends z.ZodType>(value: Value) =>
+  z
+    .record(z.string().regex(/^[\w-]{1,64}$/), value, {
+      error: ({ code }) =>
+        code === 'invalid_key' ? "a tool's name is 1 to 64 letters, digits, _ or -" : undefined,
+    })
+    .prefault({} as never)
+
 const { limits, retry } = DEFAULT_SETTINGS
 
 export const agentOptions = z.strictObject({
@@ -55,15 +69,14 @@ export const agentOptions = z.strictObject({
   fallback: z.array(modelSpec).default([]),
   /** Stored with each session, so that another agent does not resume it. */
   name: z.string().min(1).default('default'),
+  /** What it is for. A parent's model is told this, where it is a subagent. */
+  description: z.string().optional(),
   /** The system prompt. */
   instructions: perSession.optional(),
   /** A built-in's name replaces it, and `false` removes it. */
-  tools: z
-    .record(z.string().regex(/^[\w-]{1,64}$/), tool, {
-      error: ({ code }) =>
-        code === 'invalid_key' ? "a tool's name is 1 to 64 letters, digits, _ or -" : undefined,
-    })
-    .default({}),
+  tools: byToolName(tool),
+  /** Agents that it can hand tasks to. Each becomes a tool with that name. */
+  subagents: byToolName(anAgent),
   /** `false` removes every built-in tool. */
   builtins: z.boolean().default(true),
   /** The folder that sandbox tools work in. By default each session has its own. */

@@ -52,6 +52,8 @@ export interface Progress {
   summary?: { status: 'running' | 'ready'; turnId: string; model: string; tokens: number }
   /** The reported size after the latest reply, until something else happens to the context. */
   lastReply?: { tokens: number; limit: number }
+  /** The steps of the latest turn that ended. */
+  lastSteps?: number
 }
 
 export const NO_PROGRESS: Progress = { queue: [], compactNext: false }
@@ -79,7 +81,7 @@ function advanceSession(progress: Progress, entry: Entry): Progress {
       return { ...progress, queue: without(entry.id), turn: newTurn(entry.id), lastReply: undefined }
     case 'turn.ended': {
       const lastReply = entry.status === 'completed' ? progress.lastReply : undefined
-      return { ...progress, turn: undefined, compacting: undefined, lastReply }
+      return { ...progress, turn: undefined, compacting: undefined, lastReply, lastSteps: turn?.steps }
     }
     case 'reply.ended': {
       // After-turn compaction is left to a pending summary, and skipped where it has proved futile.
@@ -156,7 +158,11 @@ function advanceTurn(before: TurnProgress, entry: Entry): TurnProgress {
       return withCall(turn, entry.callId, () => ({ status: 'pending' }))
     case 'tool.ended':
       return endStepIfDone(
-        withCall(turn, entry.callId, () => ({ status: 'ended', awaiting: [], print: entry.print })),
+        withCall({ ...turn, steps: turn.steps + (entry.steps ?? 0) }, entry.callId, () => ({
+          status: 'ended',
+          awaiting: [],
+          print: entry.print,
+        })),
       )
     case 'approval.requested':
       return withCall(turn, entry.via ?? entry.callId, ({ awaiting }) => ({

@@ -74,7 +74,9 @@ export interface CallResult {
   print?: string
   reads?: Record<string, string>
   todos?: Todo[]
+  /** What a subagent spent. */
   usage?: Usage
+  steps?: number
 }
 
 /** What the model call after a failed one waits for. */
@@ -107,7 +109,7 @@ export type Entry =
   | { type: 'notice'; reason: 'loop' | 'correction'; text: string }
   | { type: 'tool.started'; callId: string; safe?: true }
   /** The call is back in line: it never began, it is safe to repeat, or it waits for approvals. */
-  | { type: 'tool.suspended'; callId: string; usage?: Usage }
+  | { type: 'tool.suspended'; callId: string }
   | ({ type: 'tool.ended' } & CallResult)
   /** `via` is the call that passed this approval up from a subagent. */
   | ({ type: 'approval.requested'; via?: string } & Approval)

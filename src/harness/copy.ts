@@ -7,6 +7,7 @@ import { encodeRecord, readBatches } from '../persistence/codec.js'
 import type { NewSession, SessionInfo } from '../persistence/store.js'
 import { sessionNotFound, storeFailed } from '../persistence/store-errors.js'
 import type { ReadHost } from './reader.js'
+import type { Workspaces } from './workspaces.js'
 
 type Host = Pick<ReadHost, 'agent' | 'store'>
 
@@ -14,6 +15,27 @@ export async function requireSession({ store }: Host, id: string): Promise<Sessi
   const info = await store.info(id)
   if (!info) throw sessionNotFound(id)
   return info
+}
+
+export async function childrenOf({ store }: Host, parent: string): Promise<SessionInfo[]> {
+  return (await store.list({ parent, limit: 2 ** 31 - 2 })).sessions
+}
+
+/** Removes a session with its subagents' sessions, and its workspace if turnwise chose the path. */
+export async function removeSession(
+  host: ReadHost & { workspaces: Workspaces },
+  info: SessionInfo,
+): Promise<void> {
+  const { store, workspaces, hub } = host
+  const { epoch } = await store.claim(info)
+  try {
+    for (const child of await childrenOf(host, info.id)) await removeSession(host, child)
+    await workspaces.remove(info.id)
+    await store.delete(info.id, epoch)
+    hub.forget(info.id)
+  } finally {
+    await store.release(info.id, epoch)
+  }
 }
 
 /** The log up to the end of a turn, and a record that starts the branch afresh. */

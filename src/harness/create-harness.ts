@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto'
 import * as z from 'zod'
 import { checkOptions } from '../agent/check-options.js'
 import type { Agent } from '../agent/define-agent.js'
+import { anAgent } from '../agent/options.js'
 import { aFunction } from '../compaction/options.js'
 import { TurnwiseError } from '../conversation/errors.js'
 import { GroupCommit } from '../persistence/group-commit.js'
 import { openStore } from '../persistence/open-store.js'
 import type { Store } from '../persistence/store.js'
 import { sessionNotFound, wrongAgent } from '../persistence/store-errors.js'
-import { branchRecords, requireSession, writeSession } from './copy.js'
+import { branchRecords, childrenOf, removeSession, requireSession, writeSession } from './copy.js'
 import { EventHub } from './event-hub.js'
 import type { Host } from './host.js'
 import { checkId, checkListQuery, checkMeta } from './inputs.js'
@@ -39,7 +40,7 @@ const duration = z
   .max(2 ** 31 - 1)
 
 const harnessOptions = z.strictObject({
-  agent: z.custom<Agent>((value) => 'settings' in Object(value), 'expected what defineAgent gives'),
+  agent: anAgent,
   store: z
     .union(
       [z.string().min(1), z.custom<Store>((value) => 'commit' in Object(value))],
@@ -134,19 +135,19 @@ export async function createHarness<Output = unknown>(
     async delete(id) {
       const info = await requireOwn(id)
       await sessions.end(id, sessionNotFound(id))
-      const { epoch } = await store.claim(info)
-      try {
-        await host.workspaces.remove(id)
-        await store.delete(id, epoch)
-        host.hub.forget(id)
-      } finally {
-        await store.release(id, epoch)
-      }
+      await removeSession(host, info)
     },
 
     async *export(id) {
       const { exportLines } = await import('./json-lines.js')
-      yield* exportLines(store, await requireSession(host, checked(id)))
+      const info = await requireSession(host, checked(id))
+      // An export holds one log, and its import would start an unfinished subagent from the beginning.
+      if (info.status !== 'idle' && (await childrenOf(host, id)).some(({ status }) => status !== 'idle'))
+        throw new TurnwiseError(
+          'session_busy',
+          'A subagent of this session has not finished. Let it finish or cancel the turn, then export.',
+        )
+      yield* exportLines(store, info)
     },
 
     async import(lines, { as } = {}) {

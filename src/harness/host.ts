@@ -1,9 +1,18 @@
 import type { InspectionEvent } from 'xstate'
+import type { TurnSettings } from '../machines/types.js'
 import type { GroupCommit } from '../persistence/group-commit.js'
-import type { SessionSandboxSetup } from '../sandbox/session-sandbox.js'
+import type { SessionSandbox, SessionSandboxSetup } from '../sandbox/session-sandbox.js'
 import type { LoadedSession } from './loaded-session.js'
 import type { ReadHost } from './reader.js'
 import type { Workspaces } from './workspaces.js'
+
+/** What a subagent's session takes from the session that runs it. */
+export interface Parent {
+  id: string
+  sandbox: SessionSandbox
+  workspace: string
+  limits: TurnSettings['limits']
+}
 
 /** What all sessions of one harness share. */
 export interface Host extends ReadHost {
@@ -12,6 +21,7 @@ export interface Host extends ReadHost {
   /** The sessions that this harness owns now. */
   loaded: Map<string, LoadedSession>
   idleMs: number
+  parent?: Parent
   inspect?(event: InspectionEvent): void
   onSandbox?: SessionSandboxSetup['onStart']
 }

@@ -90,6 +90,7 @@ export function checkAnswer(callId: unknown, given: unknown): z.output<typeof an
 
 const listQuery = z.strictObject({
   agent: z.string().optional(),
+  parent: z.string().optional(),
   status: z.enum(['idle', 'running', 'waiting']).optional(),
   // An `undefined` user id must be an error, not a filter that lets everyone's sessions through.
   meta: z.record(z.string(), z.json()).optional(),

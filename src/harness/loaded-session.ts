@@ -1,6 +1,7 @@
 import type { Subscription } from 'xstate'
 import { bindServices, type Services } from '../actors/services.js'
 import { readOnlyPaths } from '../agent/own-files.js'
+import { familyOf } from '../agent/subagents.js'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
 import type { LiveEvent } from '../conversation/events.js'
 import type { LogState } from '../conversation/log-state.js'
@@ -13,6 +14,7 @@ import { Journal } from '../persistence/journal.js'
 import type { Claim } from '../persistence/store.js'
 import { storeFailed } from '../persistence/store-errors.js'
 import { type SessionSandbox, sessionSandbox } from '../sandbox/session-sandbox.js'
+import { Children } from './children.js'
 import { runGuarded } from './guarded.js'
 import type { Host } from './host.js'
 import type { ModelChoice } from './model-choice.js'
@@ -39,6 +41,7 @@ export class LoadedSession {
   /** The report of the latest compaction that held up the session. */
   lastReport?: CompactionReport
   readonly #sandbox: SessionSandbox
+  readonly #children: Children
   readonly #services: Services
   readonly #idleTimer: NodeJS.Timeout
   #watching?: Subscription
@@ -49,7 +52,7 @@ export class LoadedSession {
     const { store, agent } = host
     const { id } = request
     const claim = await store
-      .claim({ id, agent: agent.name, meta: request.meta })
+      .claim({ id, agent: agent.name, meta: request.meta, parent: host.parent?.id })
       .catch((error) => Promise.reject(storeFailed(error)))
     try {
       const skipped: LiveEvent[] = []
@@ -58,7 +61,8 @@ export class LoadedSession {
       const loaded = await loadState(store, id, { ...agent.settings.records, onSkip }).catch((error) =>
         Promise.reject(storeFailed(error)),
       )
-      const workspace = await host.workspaces.pathOf({ sessionId: id, meta: claim.info.meta })
+      const workspace =
+        host.parent?.workspace ?? (await host.workspaces.pathOf({ sessionId: id, meta: claim.info.meta }))
       host.checkOpen()
       const session = new LoadedSession(host, request, claim, loaded, workspace)
       // Whoever opens the session can subscribe only once `open` has resolved.
@@ -83,7 +87,7 @@ export class LoadedSession {
       ...agent.settings.records,
       onSkip: (record, error) => this.#report({ type: 'record.skipped', record, error }),
     }
-    this.actor = request.actor ?? restoreActor(agent, loaded.state, claim.snapshot, host.inspect)
+    this.actor = request.actor ?? restoreActor(host, loaded.state, claim.snapshot)
     this.journal = new Journal({
       ...loaded,
       id: request.id,
@@ -97,18 +101,30 @@ export class LoadedSession {
           ? request.onLost(error)
           : this.#services.publish({ type: 'store.failed', error: error.message }),
     })
-    this.#sandbox = sessionSandbox({
-      ...identity,
-      options: agent.settings.sandbox,
+    this.#sandbox =
+      host.parent?.sandbox ??
+      sessionSandbox({
+        ...identity,
+        options: agent.settings.sandbox,
+        workspace,
+        hidden: [...(store.paths ?? []), workspaces.root],
+        readOnly: familyOf(agent).flatMap((member) => readOnlyPaths(member, workspace)),
+        onStart: host.onSandbox,
+      })
+    const { limits } = this.actor.getSnapshot().context.settings
+    this.#children = new Children(host, {
+      id: request.id,
+      meta: identity.meta,
+      journal: this.journal,
+      sandbox: this.#sandbox,
       workspace,
-      hidden: [...(store.paths ?? []), workspaces.root],
-      readOnly: readOnlyPaths(agent, workspace),
-      onStart: host.onSandbox,
+      limits,
     })
     this.#services = createServices(host, identity, {
       journal: this.journal,
       sandbox: this.#sandbox,
       models: request.models,
+      children: this.#children,
     })
     this.#idleTimer = setTimeout(
       () => (this.isIdle ? request.onIdle() : this.#idleTimer.refresh()),
@@ -196,7 +212,9 @@ export class LoadedSession {
 
   /** Stops resumably, once started tools have ended or had `graceMs`. */
   stop(error: TurnwiseError, graceMs = 0): Promise<void> {
-    this.#stopping ??= this.#drain(graceMs).then(() => this.#release(error))
+    this.#stopping ??= Promise.all([this.#drain(graceMs), this.#children.stop(error, graceMs)]).then(() =>
+      this.#release(error),
+    )
     return this.#stopping
   }
 
@@ -223,7 +241,7 @@ export class LoadedSession {
     this.#watching?.unsubscribe()
     this.#services.calls.abortAll(error)
     // Each of these fails only where the session is in the same state as after a crash, which the next owner handles.
-    await Promise.allSettled([this.journal.close(), this.#sandbox.close()])
+    await Promise.allSettled([this.journal.close(), host.parent ?? this.#sandbox.close()])
     this.waits.fail(error)
     bindServices(this.actor.system, undefined)
     await host.store.release(request.id, claim.epoch).catch(() => {})
@@ -235,6 +253,7 @@ export class LoadedSession {
     if (!this.isStopped) this.#idleTimer.refresh()
     for (const record of records) {
       hub.publish({ ...record, sessionId: this.request.id })
+      this.#children.cancelIfAbandoned(record)
       if (record.type !== 'compaction.ended') continue
       if (record.reason !== 'background') this.lastReport = reportOf(record)
       runGuarded(() => agent.settings.compaction.onCompact?.(reportOf(record)))

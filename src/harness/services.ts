@@ -7,6 +7,7 @@ import type { Message } from '../conversation/messages.js'
 import type { Journal } from '../persistence/journal.js'
 import type { Sandbox } from '../sandbox/sandbox.js'
 import { outputLimitFor } from '../tools/output.js'
+import type { Children } from './children.js'
 import type { Host } from './host.js'
 import type { ModelChoice } from './model-choice.js'
 import { StoreReader } from './reader.js'
@@ -17,7 +18,12 @@ const TRANSCRIPT_PAGE = 2000
 export function createServices(
   host: Host,
   { sessionId, meta }: SessionIdentity,
-  { journal, sandbox, models }: { journal: Journal; sandbox: Sandbox; models: ModelChoice },
+  {
+    journal,
+    sandbox,
+    models,
+    children,
+  }: { journal: Journal; sandbox: Sandbox; models: ModelChoice; children: Children },
 ): Services {
   const { agent, hub } = host
   let assembled: Promise<Kit> | undefined
@@ -56,6 +62,7 @@ export function createServices(
       kit,
       outputLimit,
       transcript,
+      delegate: (...call) => children.run(...call),
     }),
     turnModel: () => {
       const { conversation, progress } = journal.state

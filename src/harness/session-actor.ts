@@ -1,20 +1,25 @@
-import { type Actor, createActor, type InspectionEvent, type Snapshot } from 'xstate'
+import { type Actor, createActor, type Snapshot } from 'xstate'
 import { liveTurnMachine } from '../actors/index.js'
-import type { Agent } from '../agent/define-agent.js'
 import { FOLD_VERSION, type LogState } from '../conversation/log-state.js'
 import { fingerprint } from '../conversation/repeats.js'
 import type { turnMachine } from '../machines/turn.js'
 import type { TurnSettings } from '../machines/types.js'
 import { openSealed, seal } from '../persistence/sealed.js'
 import { guardSubscribers } from './guarded.js'
+import type { Host } from './host.js'
 
 export type TurnActor = Actor<typeof turnMachine>
 
 const CHART_HASH = fingerprint(JSON.stringify([FOLD_VERSION, liveTurnMachine.config]))
 
-function settingsOf({ settings, fallback }: Agent): TurnSettings {
-  const { limits, retry, compaction } = settings
-  return { limits, retry, fallbacks: fallback.length, autoCompaction: compaction.auto }
+function settingsOf({ agent: { settings, fallback }, parent }: Host): TurnSettings {
+  const { retry, compaction } = settings
+  return {
+    limits: parent?.limits ?? settings.limits,
+    retry,
+    fallbacks: fallback.length,
+    autoCompaction: compaction.auto,
+  }
 }
 
 /** A snapshot is of use only with the same chart, the same settings and the same last record. */
@@ -25,13 +30,9 @@ export const encodeSnapshot = (actor: TurnActor, seq: number): string =>
   seal(labelOf(actor.getSnapshot().context.settings, seq), actor.getPersistedSnapshot())
 
 /** The machine where its snapshot left it or, with no usable one, in `idle` with its context from the fold. */
-export function restoreActor(
-  agent: Agent,
-  state: LogState,
-  stored: string | undefined,
-  inspect: ((event: InspectionEvent) => void) | undefined,
-): TurnActor {
-  const settings = settingsOf(agent)
+export function restoreActor(host: Host, state: LogState, stored: string | undefined): TurnActor {
+  const { inspect } = host
+  const settings = settingsOf(host)
   const snapshot = openSealed<Snapshot<unknown>>(labelOf(settings, state.seq), stored)
   const actor = createActor(liveTurnMachine, {
     snapshot,

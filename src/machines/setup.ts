@@ -61,7 +61,9 @@ export const turnSetup = setup({
     log: (_, _entries: Entry[]) => {},
     cancelForInterrupt: raise({ type: 'cancel' }),
     loadProgress: assign((moment) => ({
-      ...{ turn: undefined, compacting: undefined, summary: undefined, lastReply: undefined },
+      // `assign` merges, and a member that is gone must not stay.
+      ...Object.fromEntries(Object.keys(moment.context).map((key) => [key, undefined])),
+      settings: moment.context.settings,
       ...sent(moment, 'reload').progress,
     })),
   },

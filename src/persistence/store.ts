@@ -53,6 +53,8 @@ export interface Commit {
 /** Which sessions to list. The newest come first. */
 export interface ListQuery {
   agent?: string
+  /** The sessions of this one's subagents. */
+  parent?: string
   status?: SessionStatus
   /** Each of these keys must have an equal value. */
   meta?: Meta

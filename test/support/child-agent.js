@@ -3,7 +3,7 @@ import { appendFileSync } from 'node:fs'
 import { createHarness, defineAgent, defineTool } from 'turnwise'
 import * as z from 'zod'
 
-const { store, effects, message, id = 's', hang, ...options } = JSON.parse(process.argv[2])
+const { store, effects, message, id = 's', hang, hasHelper, ...options } = JSON.parse(process.argv[2])
 const print = (value) => console.log(JSON.stringify(value))
 
 const act = (replay) =>
@@ -18,7 +18,8 @@ const act = (replay) =>
     },
   })
 
-const agent = defineAgent({ builtins: false, tools: { act: act('never'), look: act('safe') }, ...options })
+const shared = { builtins: false, tools: { act: act('never'), look: act('safe') }, ...options }
+const agent = defineAgent({ ...shared, subagents: hasHelper ? { helper: defineAgent(shared) } : {} })
 const harness = await createHarness({ agent, store })
 harness.events$.subscribe(print)
 try {

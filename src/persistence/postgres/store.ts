@@ -107,11 +107,18 @@ export class PostgresStore implements Store {
     return (await this.db.query<StoredRecord>(sql, digest(id), digest(key)))[0]
   }
 
-  async list({ agent, status, meta = {}, limit = 100, cursor }: ListQuery): Promise<SessionList> {
+  async list({ agent, parent, status, meta = {}, limit = 100, cursor }: ListQuery): Promise<SessionList> {
     const rows = await this.db.query<InfoRow>(
       `SELECT ${INFO} FROM sessions WHERE number < $1 AND ($2::text IS NULL OR agent = $2)
-       AND ($3::text IS NULL OR status = $3) AND tags @> $4 ORDER BY number DESC LIMIT $5`,
-      ...[cursor ?? Number.MAX_SAFE_INTEGER, json(agent), status, tagsOf(meta).map(digest), limit + 1],
+       AND ($3::text IS NULL OR status = $3) AND ($6::text IS NULL OR parent = $6) AND tags @> $4 ORDER BY number DESC LIMIT $5`,
+      ...[
+        cursor ?? Number.MAX_SAFE_INTEGER,
+        json(agent),
+        status,
+        tagsOf(meta).map(digest),
+        limit + 1,
+        json(parent),
+      ],
     )
     return toPage(rows, limit)
   }

@@ -125,9 +125,9 @@ export class SqliteStore implements Store {
     return this.db.all<StoredRecord>(sql, json(id), key)[0]
   }
 
-  async list({ agent, status, meta = {}, limit = 100, cursor }: ListQuery): Promise<SessionList> {
+  async list({ agent, parent, status, meta = {}, limit = 100, cursor }: ListQuery): Promise<SessionList> {
     const sql = `SELECT * FROM sessions WHERE number < ?1 AND (?2 IS NULL OR agent = ?2) AND (?3 IS NULL OR status = ?3)
-      AND NOT EXISTS (SELECT 1 FROM json_each(?4) WHERE instr(tags, value) = 0) ORDER BY number DESC LIMIT ?5`
+      AND (?6 IS NULL OR parent = ?6) AND NOT EXISTS (SELECT 1 FROM json_each(?4) WHERE instr(tags, value) = 0) ORDER BY number DESC LIMIT ?5`
     const before = cursor === undefined ? Number.MAX_SAFE_INTEGER : Number(cursor)
     const rows = this.db.all<SessionRow>(
       sql,
@@ -136,6 +136,7 @@ export class SqliteStore implements Store {
       status ?? null,
       json(tagsOf(meta)),
       limit + 1,
+      json(parent) ?? null,
     )
     return toPage(rows, limit)
   }
