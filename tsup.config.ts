@@ -12,6 +12,7 @@ export default defineConfig({
     'sandbox-worker': 'src/sandbox/process/virtual-worker.ts',
     server: 'src/server/index.ts',
     client: 'src/client/index.ts',
+    cluster: 'src/cluster/index.ts',
     testing: 'src/testing/index.ts',
   },
   format: 'esm',

@@ -14,6 +14,7 @@ export type ErrorCode =
   | 'store_too_new'
   | 'store_invalid'
   | 'store_failed'
+  | 'workspace_missing'
 
 /** Misuse, or a fault of the store. A turn that fails resolves to a result instead. */
 export class TurnwiseError extends Error {

@@ -7,7 +7,7 @@ import { aFunction } from '../compaction/options.js'
 import { TurnwiseError } from '../conversation/errors.js'
 import { GroupCommit } from '../persistence/group-commit.js'
 import { openStore } from '../persistence/open-store.js'
-import type { Store } from '../persistence/store.js'
+import type { SessionInfo, Store } from '../persistence/store.js'
 import { sessionNotFound, wrongAgent } from '../persistence/store-errors.js'
 import { branchRecords, childrenOf, removeSession, requireSession, writeSession } from './copy.js'
 import { EventHub } from './event-hub.js'
@@ -59,6 +59,17 @@ const harnessOptions = z.strictObject({
 export async function createHarness<Output = unknown>(
   options: HarnessOptions<Output>,
 ): Promise<Harness<Output>> {
+  return (await assembleHarness(options)).harness as Harness<Output>
+}
+
+/** A harness, with what a cluster needs to decide by itself when a session is loaded and let go. */
+export interface HarnessParts {
+  harness: Harness
+  host: Host
+  sessions: Registry
+}
+
+export async function assembleHarness(options: HarnessOptions): Promise<HarnessParts> {
   const {
     agent,
     store: given,
@@ -111,15 +122,8 @@ export async function createHarness<Output = unknown>(
 
     async resume() {
       const resumed: Session[] = []
-      let cursor: string | undefined
-      do {
-        const page = await harness.list({ agent: agent.name, status: 'running', cursor })
-        for (const { id, parent } of page.sessions) {
-          if (parent === undefined)
-            await harness.open(id).then((session) => resumed.push(session), unlessBusy)
-        }
-        cursor = page.cursor
-      } while (cursor)
+      for (const { id } of await unfinishedSessions(harness))
+        await harness.open(id).then((session) => resumed.push(session), unlessBusy)
       return resumed
     },
 
@@ -158,8 +162,8 @@ export async function createHarness<Output = unknown>(
       return id
     },
 
-    async close(options = {}) {
-      const { graceMs } = checkOptions('close', z.strictObject({ graceMs: duration.default(0) }), options)
+    async close(options) {
+      const { graceMs } = checkClose(options)
       closing ??= sessions.endAll(closedError(), graceMs).then(async () => {
         host.hub.close()
         await host.workspaces.close()
@@ -168,9 +172,24 @@ export async function createHarness<Output = unknown>(
       return closing
     },
   }
-  return harness as Harness<Output>
+  return { harness, host, sessions }
 }
 
-function unlessBusy(error: unknown): void {
+export const checkClose = (options: unknown = {}): { graceMs: number } =>
+  checkOptions('close', z.strictObject({ graceMs: duration.default(0) }), options)
+
+/** A subagent's session is left out, since its parent goes on with it. */
+export async function unfinishedSessions({ agent, list }: Harness): Promise<SessionInfo[]> {
+  const found: SessionInfo[] = []
+  let cursor: string | undefined
+  do {
+    const page = await list({ agent: agent.name, status: 'running', cursor })
+    found.push(...page.sessions.filter(({ parent }) => parent === undefined))
+    cursor = page.cursor
+  } while (cursor)
+  return found
+}
+
+export function unlessBusy(error: unknown): void {
   if (!(error instanceof TurnwiseError && error.code === 'session_busy')) throw error
 }

@@ -10,7 +10,7 @@ const MOST_BUFFERED_RECORDS = 50
 
 /** A session's stored events after a `seq`, then the reply so far, then live events. No record is missed or repeated. */
 export async function* followEvents(
-  { store, hub }: { store: Store; hub: EventHub },
+  { store, hub }: { store: Pick<Store, 'records'>; hub: EventHub },
   sessionId: string,
   { after = 0, signal }: { after?: number; signal?: AbortSignal },
 ): AsyncGenerator<SessionEvent> {

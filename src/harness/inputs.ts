@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto'
 import * as z from 'zod'
 import { checkOptions } from '../agent/check-options.js'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
@@ -31,6 +32,17 @@ export const partSchema = z.discriminatedUnion('type', [
 ])
 
 const invalid = (message: string) => new TurnwiseError('invalid_input', message)
+
+export const newMessageId = (): string => randomBytes(12).toString('base64url')
+
+export const queueFull = (limit = LIMITS.queuedMessages): TurnwiseError =>
+  new TurnwiseError('queue_full', `${limit} messages are queued already. Wait until some are answered.`)
+
+export const unknownApproval = (callId: string): TurnwiseError =>
+  new TurnwiseError(
+    'unknown_approval',
+    `No call ${JSON.stringify(callId)} has asked for approval here. Use a callId from result.approvals.`,
+  )
 
 export const checkId = (caller: string, given: unknown): string =>
   checkOptions(caller, idSchema, given, 'invalid_input')

@@ -271,7 +271,7 @@ export class LoadedSession {
   }
 }
 
-function reportOf({
+export function reportOf({
   reason,
   tokensBefore,
   tokensAfter,

@@ -89,7 +89,11 @@ export class StoreReader implements SessionReader {
       z.strictObject({ after: seq, signal: z.instanceof(AbortSignal).optional() }),
       options,
     )
-    return followEvents(this.#host, this.id, checked)
+    return this.follow(checked)
+  }
+
+  protected follow(options: { after?: number; signal?: AbortSignal }): AsyncIterable<SessionEvent> {
+    return followEvents(this.#host, this.id, options)
   }
 
   #checked<Schema extends z.ZodType>(caller: string, schema: Schema, options: unknown): z.output<Schema> {

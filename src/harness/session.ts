@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto'
 import type { Observable } from 'rxjs'
 import { foldAppRecord } from '../conversation/app-records.js'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
@@ -9,7 +8,16 @@ import { isUnanswered } from '../conversation/standing.js'
 import type { ModelSpec } from '../models/spec.js'
 import { answerKey } from '../persistence/codec.js'
 import type { Host } from './host.js'
-import { checkAnswer, checkAppRecord, checkId, checkMessage, LIMITS } from './inputs.js'
+import {
+  checkAnswer,
+  checkAppRecord,
+  checkId,
+  checkMessage,
+  LIMITS,
+  newMessageId,
+  queueFull,
+  unknownApproval,
+} from './inputs.js'
 import type { LoadedSession } from './loaded-session.js'
 import { StoreReader } from './reader.js'
 import { latestResult, resultOfEnding } from './results.js'
@@ -47,17 +55,13 @@ export class LocalSession extends StoreReader implements Session {
 
   async submit(input: Content, options?: SendOptions): Promise<Submission> {
     const { content, mode, id: given } = checkMessage(input, options)
-    const id = given ?? randomBytes(12).toString('base64url')
+    const id = given ?? newMessageId()
     const { loaded, result } = await this.#tenure.use(async (loaded) => {
       const { actor, journal } = acceptingInput(loaded)
       if (isUnanswered(journal.state.progress, id)) return { loaded, result: handled(loaded.nextResult(id)) }
       const ending = given === undefined ? undefined : await loaded.findEnding(id)
       if (ending) return { loaded, result: resultOfEnding(this.#host.agent, ending) }
-      if (journal.state.progress.queue.length >= LIMITS.queuedMessages)
-        throw new TurnwiseError(
-          'queue_full',
-          `${LIMITS.queuedMessages} messages are queued already. Wait until some are answered.`,
-        )
+      if (journal.state.progress.queue.length >= LIMITS.queuedMessages) throw queueFull()
       this.#tenure.checkUsable()
       actor.send({ type: 'message', id, content, mode })
       return { loaded, result: handled(loaded.nextResult(id)) }
@@ -107,11 +111,7 @@ export class LocalSession extends StoreReader implements Session {
     const { loaded, ...submission } = await this.#tenure.use(async (loaded) => {
       const { actor, journal } = acceptingInput(loaded)
       const id = (await journal.find(answerKey(callId)))?.turnId
-      if (id === undefined)
-        throw new TurnwiseError(
-          'unknown_approval',
-          `No call ${JSON.stringify(callId)} has asked for approval here. Use a callId from result.approvals.`,
-        )
+      if (id === undefined) throw unknownApproval(callId)
       this.#tenure.checkUsable()
       const ending = isUnanswered(journal.state.progress, id) ? undefined : await loaded.findEnding(id)
       if (ending) return { loaded, id, result: resultOfEnding(this.#host.agent, ending) }
@@ -177,7 +177,7 @@ function acceptingInput(loaded: LoadedSession): LoadedSession {
 }
 
 /** The app may never look at a submission's result, and its rejection must not end the process. */
-function handled<Value>(promise: Promise<Value>): Promise<Value> {
+export function handled<Value>(promise: Promise<Value>): Promise<Value> {
   promise.catch(() => {})
   return promise
 }

@@ -37,7 +37,7 @@ export function encodeRecord(record: LogRecord): StoredRecord {
 }
 
 async function decodeRecords(
-  store: Store,
+  store: Pick<Store, 'records'>,
   id: string,
   stored: readonly StoredRecord[],
 ): Promise<LogRecord[]> {
@@ -53,7 +53,7 @@ async function decodeRecords(
 }
 
 export async function readRecords(
-  store: Store,
+  store: Pick<Store, 'records'>,
   id: string,
   after: number,
   limit: number,
@@ -63,7 +63,7 @@ export async function readRecords(
 
 /** Reads a log in batches, so that its length never matters to memory. */
 export async function* readBatches(
-  store: Store,
+  store: Pick<Store, 'records'>,
   id: string,
   after = 0,
   until = Infinity,

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from 'node:events'
-import { TurnwiseError } from '../conversation/errors.js'
 import type { Content } from '../conversation/messages.js'
 import { isUnanswered } from '../conversation/standing.js'
+import { queueFull } from '../harness/inputs.js'
 import type { SendOptions, SessionHandle, Submission } from '../harness/types.js'
 
 /** How soon a stream notices a session that another process has made. */
@@ -25,11 +25,7 @@ export class Intake {
       const waiting = new Set([...ahead, ...progress.queue.map(({ id }) => id)])
       const { id } = options
       const isRepeat = id !== undefined && (waiting.has(id) || isUnanswered(progress, id))
-      if (!isRepeat && waiting.size >= this.mostQueued)
-        throw new TurnwiseError(
-          'queue_full',
-          `${this.mostQueued} messages are queued already. Wait until some are answered.`,
-        )
+      if (!isRepeat && waiting.size >= this.mostQueued) throw queueFull(this.mostQueued)
       return await session.submit(content, options)
     } finally {
       if (arriving.delete(options) && arriving.size === 0) this.#arriving.delete(session.id)

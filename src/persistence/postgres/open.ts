@@ -7,7 +7,10 @@ import { MIGRATIONS } from './schema.js'
 import { PostgresStore } from './store.js'
 
 /** Opens the store at a URL, making its schema if it is new. Several processes may do so at once. */
-export async function openPostgresStore(url: string): Promise<PostgresStore> {
+export const openPostgresStore = async (url: string): Promise<PostgresStore> =>
+  new PostgresStore(await openDatabase(url))
+
+export async function openDatabase(url: string): Promise<Database> {
   const db = await Database.open(parseAddress(url))
   try {
     const from = await formatOf(db)
@@ -16,7 +19,7 @@ export async function openPostgresStore(url: string): Promise<PostgresStore> {
         // Another process was first, and its lock held this one back until it had finished.
         if ((await formatOf(db)) !== FORMAT_VERSION) throw error
       })
-    return new PostgresStore(db)
+    return db
   } catch (error) {
     await db.close()
     throw error

@@ -29,7 +29,7 @@ export const MIGRATIONS = [
    CREATE INDEX records_by_key ON records (session, key, seq) WHERE key IS NOT NULL;
    CREATE TABLE checkpoints (session uuid PRIMARY KEY, body text NOT NULL);
    CREATE TABLE inbox (
-     session uuid,
+     session uuid REFERENCES sessions ON DELETE CASCADE,
      number bigint GENERATED ALWAYS AS IDENTITY,
      posted_at timestamptz NOT NULL DEFAULT now(),
      command text NOT NULL,

@@ -127,8 +127,7 @@ export class PostgresStore implements Store {
     const [deleted] = await this.db.query(
       `WITH gone AS (DELETE FROM sessions WHERE key = $1 AND epoch = $2 RETURNING key),
          log AS (DELETE FROM records WHERE session = (TABLE gone)),
-         checkpoint AS (DELETE FROM checkpoints WHERE session = (TABLE gone)),
-         commands AS (DELETE FROM inbox WHERE session = (TABLE gone))
+         checkpoint AS (DELETE FROM checkpoints WHERE session = (TABLE gone))
        TABLE gone`,
       ...[digest(id), epoch],
     )

@@ -1,0 +1,1 @@
+export { type ClusterOptions, createCluster } from './create-cluster.js'
