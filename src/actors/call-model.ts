@@ -31,6 +31,7 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
     const size = progress.turn?.call.size
     const outputCap = progress.turn?.outputCap ?? model.maxOutputTokens
     const maxOutputTokens = outputCap && Math.min(outputCap, size?.room ?? outputCap)
+    const guessedWindow = model.windowIsAssumed ? windowBelow(size?.tokens ?? 0) : undefined
     let offset = 0
     const reply = await model
       .call(
@@ -44,7 +45,7 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
           onReasoning: (text) => signal.aborted || publish({ type: 'reasoning.delta', text }),
         },
       )
-      .catch((error) => Promise.reject(withPlausibleWindow(error, estimatePrompt(prompt))))
+      .catch((error) => Promise.reject(withPlausibleWindow(error, estimatePrompt(prompt), guessedWindow)))
     refuseTruncatedInput(model, reply, conversation.messages)
 
     const { toolCalls, holds } = await planCalls(reply, tools, services.calls, signal)
@@ -89,12 +90,17 @@ function usageForLimits({ agent }: Services, model: Model, reply: ModelReply, in
 }
 
 /** A stated window that could not hold the instructions is not one to plan by. */
-function withPlausibleWindow(error: unknown, promptTokens: number): unknown {
-  const failure = error instanceof ModelError ? error.failure : undefined
-  const isImplausible =
-    failure?.kind === 'overflow' && failure.window !== undefined && failure.window <= promptTokens
-  return isImplausible ? new ModelError({ ...failure, window: undefined }) : error
+function withPlausibleWindow(error: unknown, promptTokens: number, guess: number | undefined): unknown {
+  if (!(error instanceof ModelError) || error.failure.kind !== 'overflow') return error
+  const { window = guess } = error.failure
+  return new ModelError({ ...error.failure, window: window && window > promptTokens ? window : undefined })
 }
+
+/** No hosted model has a smaller window. */
+const SMALLEST_GUESS = 4000
+
+/** What an assumed window becomes if a request of this size overflows, and the server names no figure. */
+const windowBelow = (tokens: number) => (tokens > SMALLEST_GUESS ? Math.floor(tokens * 0.9) : undefined)
 
 function refuseTruncatedInput(
   { provider, ref }: Model,

@@ -41,9 +41,12 @@ export async function attempt(
     listener.signal.throwIfAborted()
     return accept(reply, connection)
   } catch (error) {
+    const cause = listener.signal.reason ?? error
+    // A stream that failed may still be open, and its model still writing.
+    listener.abort(cause)
     options.signal.throwIfAborted()
     const { explain } = await import('./failures/explain.js')
-    throw new ModelError(await explain(listener.signal.reason ?? error, connection, request))
+    throw new ModelError(await explain(cause, connection, request))
   } finally {
     listener.stop()
   }

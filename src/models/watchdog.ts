@@ -9,7 +9,7 @@ const PROGRESS_MS = 15 * 60_000
 export function watch(
   { signal, onText, onReasoning }: CallOptions,
   { idleMs = IDLE_MS, progressMs = Math.max(PROGRESS_MS, idleMs) }: ModelSettings['timeouts'] = {},
-): Listener & { aborted: Promise<never>; stop(): void } {
+): Listener & { aborted: Promise<never>; abort(reason: unknown): void; stop(): void } {
   const controller = new AbortController()
   let abort = (_reason: unknown) => {}
   // A custom fetch or an AI SDK model may not heed its signal.
@@ -37,6 +37,7 @@ export function watch(
   return {
     signal: controller.signal,
     aborted,
+    abort,
     progress,
     alive() {
       idle.refresh()

@@ -297,6 +297,20 @@ describe.for(APIS)('%s', (api) => {
     expect(requests[1].raw).toContain('d\ufffd 😀')
   })
 
+  test('an error in mid-stream closes the connection', async () => {
+    const closings = []
+    const failsAndStays = (response) => {
+      closings.push(once(response, 'close'))
+      const events = reply({ text: 'abcdef' }).split(/(?<=\n\n)/)
+      openStream(response).write(
+        events.slice(0, 4).join('') + event({ type: 'error', error: { type: 'api_error', message: 'Oops' } }),
+      )
+    }
+    const { spec } = await wireServer([failsAndStays, reply({ text: 'Whole.' })], api)
+    expect((await (await start({ model: spec })).session.send('Hi')).text).toBe('Whole.')
+    expect(await Promise.all(closings)).toHaveLength(1)
+  })
+
   test('a stalled stream is given up and made again', async () => {
     const stalls = (response) => openStream(response).write(reply({ text: 'abc' }).split('"c"')[0])
     const { spec } = await wireServer([stalls, reply({ text: 'Whole.' })], api)

@@ -84,6 +84,15 @@ test("an AI SDK model's key is hidden too", async () => {
   await expectNoSecret(createAnthropic({ baseURL, apiKey: 'SECRET-key' })('claude-opus-4-8'), /SECRET/)
 })
 
+test('https to a server that speaks plain HTTP is named as the cause', async () => {
+  const { spec } = await wireServer([''])
+  const { session, ofType } = await start({
+    model: { ...spec, baseURL: spec.baseURL.replace('http', 'https') },
+  })
+  expect((await session.send('Hi')).error.message).toContain('start baseURL with http://')
+  expect(ofType('model.started')).toHaveLength(1)
+})
+
 test("a server's words cannot drive a terminal or flood a log", async () => {
   const { spec } = await wireServer([httpError(400, `\u001b[2JBad\r\n${'x'.repeat(1e6)}`)])
   const { error } = await (await start({ model: spec })).session.send('Hi')

@@ -1,6 +1,6 @@
 import { createAnthropic } from '@ai-sdk/anthropic'
 import { defineAgent } from 'turnwise'
-import { calls, scriptedModel } from 'turnwise/testing'
+import { calls, countRequestTokens, overflows, scriptedModel } from 'turnwise/testing'
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import * as z from 'zod'
 import { modelFromRef, resolveModel } from '../../src/models/resolve.js'
@@ -113,6 +113,19 @@ test('windows come from the catalog, and an unlisted model is taken to have 200,
     windowIsAssumed: true,
     hasPrice: false,
   })
+})
+
+test.for([true, false])('an overflow lowers an assumed window (the error states it: %s)', async (states) => {
+  const tooLong = (request) => countRequestTokens(request) > 12_000
+  const answer = (request) => (tooLong(request) ? overflows() : 'Noted.')
+  const server = scriptedModel(answer, { summaries: answer, enforceWindow: states && 12_000 })
+  const { session, ofType } = await start({
+    model: { id: 'xai/unheard-of', apiKey: 'a-key', fetch: server.fetch },
+  })
+  for (let turn = 0; turn < 20; turn++) expect((await session.send('word '.repeat(2000))).text).toBe('Noted.')
+  const reasons = ofType('compaction.ended').map(({ reason }) => reason)
+  expect(reasons[0]).toBe('overflow')
+  expect(reasons.slice(-2)).not.toContain('overflow')
 })
 
 test("only a hosted provider's model is rebuilt from the log, and only with its own key", () => {

@@ -1,4 +1,3 @@
-import { Readable } from 'node:stream'
 import { createAnthropic } from '@ai-sdk/anthropic'
 import type { Endpoint, Listener, Protocol } from '../protocol.js'
 import type { Post } from '../transport/http.js'
@@ -30,7 +29,7 @@ export function anthropicProtocol(endpoint: Endpoint): Protocol {
     }
     const { status, headers, body } = await send(url, request, endpoint.fetch)
     if (status >= 300) return new Response(await readErrorBody(body), { status, headers })
-    return new Response(Readable.toWeb(body.on('data', alive)) as ReadableStream, { headers })
+    return new Response(watched(body, alive), { headers })
   }
 
   // The address and the key are always given, or the SDK would take them from the environment.
@@ -43,4 +42,11 @@ export function anthropicProtocol(endpoint: Endpoint): Protocol {
       maxOutputTokens: Math.max(options.maxOutputTokens ?? 1, smallestCap),
     }),
   )
+}
+
+async function* watched(body: AsyncIterable<Buffer>, alive: () => void) {
+  for await (const chunk of body) {
+    alive()
+    yield chunk
+  }
 }

@@ -40,7 +40,8 @@ export function addCallDelta(drafts: CallDraft[], delta: CallDelta): void {
 function startsAnother(draft: CallDraft, { id, index }: CallDelta, name: string, piece: string): boolean {
   if (!name || !draft.name) return false
   if (name !== draft.name || (id && draft.id && id !== draft.id)) return true
-  return isWhole(draft) && (piece.trim() !== '' || (!id && index == null))
+  const couldOpen = piece.trim() ? piece.trimStart().startsWith('{') : !id && index == null
+  return couldOpen && isWhole(draft)
 }
 
 export const isWhole = ({ arguments: json }: CallDraft): boolean =>

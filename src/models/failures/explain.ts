@@ -11,7 +11,11 @@ import { readReport } from './report.js'
 
 const LONGEST_QUOTE = 600
 const UNREACHABLE = /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|CONNECT_TIMEOUT/
-const MISCONFIGURED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION_NUMBER|INVALID_ARG|INVALID_URL/
+const MISCONFIGURED = /CERT|SELF_SIGNED|UNABLE_TO_VERIFY|WRONG_VERSION_NUMBER|EPROTO|INVALID_ARG|INVALID_URL/
+const PLAIN_REASONS = new Map([
+  ['ECONNRESET', 'the connection broke'],
+  ['EPROTO', 'the TLS handshake failed. If the server speaks plain HTTP, start baseURL with http://'],
+])
 const RETRY_NOW: ModelFailure = { kind: 'transient', code: 'model_error', message: '', retryAfterMs: 0 }
 
 /** Turns whatever an attempt threw into a failure, with a message that is safe to show and to store. */
@@ -35,7 +39,7 @@ export async function explain(
   }
   const cause = rootCause(error)
   const code = String((cause as NodeJS.ErrnoException | undefined)?.code ?? '')
-  const reason = code === 'ECONNRESET' ? 'the connection broke' : quote(messageOf(cause) || code)
+  const reason = PLAIN_REASONS.get(code) ?? quote(messageOf(cause) || code)
   const message = UNREACHABLE.test(code)
     ? `${sentence(`Cannot reach ${label}`, reason)} Check the address, and that the server is running.`
     : sentence(`The call to ${label} failed`, reason)

@@ -19,7 +19,8 @@ const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/
 const SOCKET_TIMEOUT_MS = 15_000
 
 /** Posts through the proxy that the environment names, if any. It follows no redirect, so no key can. */
-export function post(address: string, request: Post): Promise<Answer> {
+export async function post(address: string, request: Post): Promise<Answer> {
+  request.signal.throwIfAborted()
   const url = new URL(address)
   const mayUseProxy = !LOOPBACK.test(url.hostname) && (proxyFor('http') || proxyFor('https'))
   return mayUseProxy ? postByProxy(url, request) : postDirectly(url, request)
@@ -38,7 +39,9 @@ function postDirectly(url: URL, { headers, body, signal }: Post): Promise<Answer
   const http = process.getBuiltinModule(url.protocol.slice(0, -1)) as typeof Http
   agents[url.protocol] ??= new http.Agent({ keepAlive: true, timeout: SOCKET_TIMEOUT_MS })
   return new Promise((resolve, reject) => {
-    const request = http.request(url, { method: 'POST', headers, signal, agent: agents[url.protocol] })
+    const request = http.request(url, { method: 'POST', headers, agent: agents[url.protocol] })
+    // Node's own `signal` option can raise an uncaught error on a socket that is on its way back to the pool.
+    signal.addEventListener('abort', () => request.destroy(), { once: true })
     request.on('response', (response) => {
       resolve({
         status: response.statusCode ?? 0,

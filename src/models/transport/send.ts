@@ -12,8 +12,12 @@ export function urlOf(baseURL: string, path: string): string {
 }
 
 /** Posts with the user's `fetch`, or else with the built-in client. */
-export const send = (url: string, request: Post, fetch: Endpoint['fetch']): Promise<Answer> =>
-  fetch ? postWith(fetch, url, request) : post(url, request)
+export async function send(url: string, request: Post, fetch: Endpoint['fetch']): Promise<Answer> {
+  const answer = await (fetch ? postWith(fetch, url, request) : post(url, request))
+  // An abort can come before anyone reads the body, and must not end the process.
+  answer.body.on('error', () => {})
+  return answer
+}
 
 async function postWith(fetch: NonNullable<Endpoint['fetch']>, url: string, request: Post): Promise<Answer> {
   const { signal, headers } = request
