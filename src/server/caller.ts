@@ -1,4 +1,3 @@
-import { createHash, timingSafeEqual } from 'node:crypto'
 import { HttpError } from '../client/protocol.js'
 import { TurnwiseError } from '../conversation/errors.js'
 import type { Meta } from '../conversation/messages.js'
@@ -6,6 +5,7 @@ import type { SessionHandle, SessionReader } from '../harness/types.js'
 import type { SessionInfo } from '../persistence/store.js'
 import { sessionNotFound } from '../persistence/store-errors.js'
 import type { Action, Settings } from './options.js'
+import { isSameSecret } from './secret.js'
 
 export interface Found {
   reader: SessionReader
@@ -98,12 +98,9 @@ export class Caller {
 
 const forbidden = (what: string) => new HttpError(403, 'forbidden', `You are not allowed to ${what}.`)
 
-/** Digests have one length, so the comparison takes the same time for any guess. */
-const digest = (text: string) => createHash('sha256').update(text).digest()
-
 function carriesToken({ headers }: Request, token: string): boolean {
   const given = /^Bearer +(.*)$/i.exec(headers.get('authorization') ?? '')?.[1] ?? ''
-  return timingSafeEqual(digest(given), digest(token))
+  return isSameSecret(given, token)
 }
 
 /** An owner with no values would match every session, and one with an empty value every other stranger's. */

@@ -1,0 +1,47 @@
+import { useVirtualizer } from '@tanstack/react-virtual'
+import { type ReactNode, type UIEvent, useLayoutEffect, useRef } from 'react'
+
+interface Props {
+  label: string
+  count: number
+  /** Keeps the end in view until the reader scrolls away from it, and again whenever this value changes. */
+  followEnd?: unknown
+  footer?: ReactNode
+  children(index: number): ReactNode
+}
+
+/** A list of any length that renders only what is in view. */
+export function LongList({ label, count, followEnd, footer, children }: Props) {
+  const scroller = useRef<HTMLDivElement>(null)
+  const following = useRef({ isOn: true, top: 0, since: followEnd })
+  const list = useVirtualizer({ count, getScrollElement: () => scroller.current, estimateSize: () => 40, overscan: 6 })
+  useLayoutEffect(() => {
+    const element = scroller.current
+    if (!element || followEnd === undefined) return
+    if (following.current.since !== followEnd) following.current = { isOn: true, top: 0, since: followEnd }
+    if (!following.current.isOn) return
+    element.scrollTop = element.scrollHeight
+    following.current.top = element.scrollTop
+  })
+
+  // In the capture phase, so that it is known before the scroll makes the list render.
+  function onScroll({ currentTarget: { scrollTop, scrollHeight, clientHeight } }: UIEvent) {
+    const { current } = following
+    current.isOn = scrollHeight - scrollTop - clientHeight < 8 || (current.isOn && scrollTop >= current.top)
+  }
+
+  const visible = list.getVirtualItems()
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls what has the focus
+    <section className="list" aria-label={label} tabIndex={0} ref={scroller} onScrollCapture={onScroll}>
+      <div style={{ height: list.getTotalSize(), paddingTop: visible[0]?.start }}>
+        {visible.map(({ key, index }) => (
+          <div key={key} data-index={index} ref={list.measureElement} className="item">
+            {children(index)}
+          </div>
+        ))}
+      </div>
+      {footer}
+    </section>
+  )
+}
