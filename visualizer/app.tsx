@@ -11,7 +11,9 @@ function onHashChange(listener: () => void) {
 const newSessionLink = () => sessionLink(`chat-${crypto.randomUUID().slice(0, 8)}`)
 
 export function App() {
-  const id = new URLSearchParams(useSyncExternalStore(onHashChange, () => location.hash).slice(1)).get('session')
+  const id = new URLSearchParams(useSyncExternalStore(onHashChange, () => location.hash).slice(1)).get(
+    'session',
+  )
   const list = useSessionList()
   const { sessions } = list
   useEffect(() => {

@@ -2,7 +2,8 @@ const numbers = new Intl.NumberFormat('en')
 
 export const number = (value: number): string => numbers.format(value)
 
-export const count = (value: number, noun: string): string => `${number(value)} ${noun}${value === 1 ? '' : 's'}`
+export const count = (value: number, noun: string): string =>
+  `${number(value)} ${noun}${value === 1 ? '' : 's'}`
 
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.round(ms)} ms`
@@ -12,11 +13,20 @@ export function duration(ms: number): string {
 }
 
 const times = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium' })
-const dates = new Intl.DateTimeFormat(undefined, { month: 'short', day: 'numeric', hour: 'numeric', minute: 'numeric' })
+const dates = new Intl.DateTimeFormat(undefined, {
+  month: 'short',
+  day: 'numeric',
+  hour: 'numeric',
+  minute: 'numeric',
+})
 
 /** The time of day, with the date unless that is today. */
-export const clock = (at: number): string => (new Date(at).toDateString() === new Date().toDateString() ? times : dates).format(at)
+export const clock = (at: number): string =>
+  (new Date(at).toDateString() === new Date().toDateString() ? times : dates).format(at)
 
 /** Invisible characters and those that reorder text are spelled out, so a person approves what will really run. */
 export const exactJson = (value: unknown): string =>
-  JSON.stringify(value, undefined, 2).replace(/\p{Cf}/gu, (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`)
+  JSON.stringify(value, undefined, 2).replace(
+    /\p{Cf}/gu,
+    (mark) => `\\u{${mark.codePointAt(0)?.toString(16)}}`,
+  )

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module'
-import { Command } from 'commander'
+import { Command, Option } from 'commander'
 import { EXIT } from './failure.js'
 import { addAgentFlags, addSessionFlags, addStoreFlag, portNumber, repeatable, wholeNumber } from './flags.js'
 import { terminalText } from './terminal-text.js'
@@ -35,6 +35,23 @@ addAgentFlags(program.command('serve'))
   .option('--port <number>', '0 picks a free one', portNumber, 7380)
   .option('--cors <origin>', 'let pages of this origin call (repeatable)', repeatable)
   .action(async (flags) => (await import('./serve.js')).serveCommand(flags))
+
+addAgentFlags(program.command('dev'))
+  .description('watch sessions in the visualizer; with no model, it plays a scripted tour')
+  .option('--port <number>', 'where to listen, on loopback (default: a free port)', portNumber)
+  .option('--stately', "also feed Stately's inspector, with no conversation text")
+  .addOption(
+    new Option('--stately-content', "the same, with the conversation's text").implies({ stately: true }),
+  )
+  .action(async (flags) => (await import('./dev/dev.js')).dev(flags))
+
+program
+  .command('machine')
+  .description('print the turn machine, as source that the Stately editor imports')
+  .addOption(
+    new Option('--format <name>', 'what to print').choices(['source', 'json', 'mermaid']).default('source'),
+  )
+  .action(async (flags) => (await import('./machine/machine.js')).printMachine(flags))
 
 program
   .command('demo')

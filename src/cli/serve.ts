@@ -12,16 +12,22 @@ export interface ServeFlags extends AgentFlags {
   cors?: string[]
 }
 
-export async function serveCommand(flags: ServeFlags): Promise<void> {
+/** TURNWISE_TOKEN, or a random token. */
+export function serverToken(): string {
   const given = process.env.TURNWISE_TOKEN?.trim()
   if (given !== undefined && given.length < SHORTEST_TOKEN)
     throw misuse(`TURNWISE_TOKEN needs ${SHORTEST_TOKEN} characters or more. Unset it to get a random one.`)
-  const token = given ?? randomBytes(24).toString('base64url')
+  return given ?? randomBytes(24).toString('base64url')
+}
+
+export async function serveCommand(flags: ServeFlags): Promise<void> {
+  const token = serverToken()
   const harness = await harnessFromFlags(flags)
   const { host, port, cors } = flags
   const { url } = await serveUntilSignal({ harness, token, host, port, cors })
   console.log(`Listening on ${url}`)
-  if (given === undefined) console.log(`Token: ${token} (set TURNWISE_TOKEN to keep one across restarts)`)
+  if (process.env.TURNWISE_TOKEN === undefined)
+    console.log(`Token: ${token} (set TURNWISE_TOKEN to keep one across restarts)`)
 }
 
 /** Serves until SIGTERM or Ctrl-C, then lets running tools end. A second signal does not wait for them. */
@@ -31,7 +37,7 @@ export async function serveUntilSignal(options: ServeOptions): Promise<RunningSe
   const stop = (signal: string) => {
     if (isStopping) process.exit(signal === 'SIGINT' ? EXIT.cancelled : EXIT.terminated)
     isStopping = true
-    console.error('Stopping. Running tools get 20 s, and unfinished turns go on at the next start.')
+    console.error('Stopping. Running tools get 20 s, and unfinished turns stay resumable.')
     starting.then((server) => server.close()).then(() => process.exit(EXIT.completed), exitOnFailure)
   }
   process.on('SIGTERM', stop).on('SIGINT', stop)

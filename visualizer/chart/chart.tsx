@@ -24,12 +24,27 @@ export function Chart({ history, moment }: Shown) {
       {CHART.map(({ name, description, width, height, states, links }) => (
         <div key={name} className={`region ${name}`} data-region={name}>
           <h2 title={description}>{name}</h2>
-          <svg viewBox={`0 0 ${width} ${height}`} style={{ maxWidth: width * 1.15 }} aria-label={`States of ${name}`}>
+          <svg
+            viewBox={`0 0 ${width} ${height}`}
+            style={{ maxWidth: width * 1.15 }}
+            aria-label={`States of ${name}`}
+          >
             {links.map(({ from, to, twoWay, points }) => (
-              <Link key={linkKey(from, to)} points={points} forth={lookOf(from, to)} back={twoWay ? lookOf(to, from) : undefined} />
+              <Link
+                key={linkKey(from, to)}
+                points={points}
+                forth={lookOf(from, to)}
+                back={twoWay ? lookOf(to, from) : undefined}
+              />
             ))}
             {states.map((state) => (
-              <State key={state.name} state={state} isActive={state.name === active[name]} wasVisited={visited.has(state.name)} study={study} />
+              <State
+                key={state.name}
+                state={state}
+                isActive={state.name === active[name]}
+                wasVisited={visited.has(state.name)}
+                study={study}
+              />
             ))}
           </svg>
         </div>
@@ -70,7 +85,10 @@ function State({ state, isActive, wasVisited, study }: StateProps) {
 
 /** Every way out of a state, those that the chart does not draw included. */
 function Exits({ state: { name, description, exits } }: { state: PlacedState }) {
-  const lines = exits.map(({ trigger, guard, target }) => ({ when: guard ? `${trigger} [${guard}]` : trigger, target }))
+  const lines = exits.map(({ trigger, guard, target }) => ({
+    when: guard ? `${trigger} [${guard}]` : trigger,
+    target,
+  }))
   return (
     <div className="exits" role="tooltip">
       <h3>{name}</h3>

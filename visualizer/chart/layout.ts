@@ -1,4 +1,4 @@
-import Elk, { type ElkExtendedEdge, type ElkPoint } from 'elkjs'
+import Elk, { type ElkExtendedEdge, type ElkNode, type ElkPoint } from 'elkjs'
 import type { Link, RegionOutline, StateOutline } from '../../src/cli/machine/outline.js'
 
 export interface PlacedState extends StateOutline {
@@ -48,7 +48,7 @@ const OPTIONS = {
 /** Places a region's states. It runs at build time, so the page carries no layout engine. */
 export async function layOut(region: RegionOutline, direction: 'DOWN' | 'RIGHT'): Promise<PlacedRegion> {
   const lines = linesOf(region)
-  const graph = await new Elk().layout({
+  const graph: ElkNode = await new Elk().layout({
     id: region.name,
     layoutOptions: { ...OPTIONS, 'elk.direction': direction },
     children: region.states.map(({ name }) => ({ id: name, width: widthOf(name), height: STATE_HEIGHT })),
@@ -71,7 +71,8 @@ type Line = Link & { twoWay: boolean; isBackward: boolean }
 /** Links run down the page in the order of the definition, with the spine ahead of what branches off it. */
 function linesOf({ states, links }: RegionOutline): Line[] {
   const names = states.map(({ name }) => name)
-  const rank = (name: string) => (SPINE.includes(name) ? SPINE.indexOf(name) - SPINE.length : names.indexOf(name))
+  const rank = (name: string) =>
+    SPINE.includes(name) ? SPINE.indexOf(name) - SPINE.length : names.indexOf(name)
   return links
     .map((link) => ({
       ...link,
@@ -93,4 +94,8 @@ function edgeOf({ from, to, isBackward }: Line): ElkExtendedEdge {
 }
 
 const pointsOf = (edge: ElkExtendedEdge | undefined): ElkPoint[] =>
-  edge?.sections?.flatMap(({ startPoint, bendPoints = [], endPoint }) => [startPoint, ...bendPoints, endPoint]) ?? []
+  edge?.sections?.flatMap(({ startPoint, bendPoints = [], endPoint }) => [
+    startPoint,
+    ...bendPoints,
+    endPoint,
+  ]) ?? []

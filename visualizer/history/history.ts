@@ -5,7 +5,11 @@ import { type Row, rowOf } from './rows.js'
 import { Spans } from './spans.js'
 
 /** How many items at the start of a sorted list are at or below a value. */
-export function countUpTo<Item>(items: readonly Item[], value: number, keyOf: (item: Item) => number): number {
+export function countUpTo<Item>(
+  items: readonly Item[],
+  value: number,
+  keyOf: (item: Item) => number,
+): number {
   let [low, high] = [0, items.length]
   while (low < high) {
     const middle = (low + high) >> 1
@@ -17,7 +21,8 @@ export function countUpTo<Item>(items: readonly Item[], value: number, keyOf: (i
 
 export const linkKey = (from: string | undefined, to: string): string => `${from} ${to}`
 
-export const linksAlong = (states: string[]): string[] => states.slice(1).map((to, index) => linkKey(states[index], to))
+export const linksAlong = (states: string[]): string[] =>
+  states.slice(1).map((to, index) => linkKey(states[index], to))
 
 /** All that the page derives from a log. It only grows, and each record costs the same. */
 export class History {

@@ -51,7 +51,8 @@ export function nextMoment(before: Moment, record: LogRecord): Moment {
     tokens: tokensAfter(record) ?? before.tokens,
     limit: 'limit' in record ? record.limit : before.limit,
     steps: before.steps + (record.type === 'model.started' ? 1 : 0),
-    usage: 'usage' in record && record.type !== 'turn.ended' ? addUsage(before.usage, record.usage) : before.usage,
+    usage:
+      'usage' in record && record.type !== 'turn.ended' ? addUsage(before.usage, record.usage) : before.usage,
     x: before.x + widthOfWait(before, record),
   }
 }

@@ -37,7 +37,13 @@ export function rowOf(record: LogRecord): Row | undefined {
   }
 }
 
-function compactionText({ reason, error, stale, tokensBefore, tokensAfter }: RecordOf<'compaction.ended'>): string {
+function compactionText({
+  reason,
+  error,
+  stale,
+  tokensBefore,
+  tokensAfter,
+}: RecordOf<'compaction.ended'>): string {
   if (error !== undefined) return `Not compacted (${reason}): ${error}`
   if (stale) return 'The background summary was dropped'
   return `Compacted (${reason}): ${number(tokensBefore)} → ${number(tokensAfter)} tokens`

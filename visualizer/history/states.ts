@@ -53,4 +53,5 @@ function restingState(from: TurnState, { turn, compacting, summary }: Progress):
 }
 
 /** The machine goes from `finishing` straight to such a compaction, though the turn's end looked like a way to `idle`. */
-export const skipsIdle = (record: LogRecord): boolean => record.type === 'compaction.started' && record.reason === 'after-turn'
+export const skipsIdle = (record: LogRecord): boolean =>
+  record.type === 'compaction.started' && record.reason === 'after-turn'

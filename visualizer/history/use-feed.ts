@@ -14,7 +14,8 @@ export interface Feed {
 }
 
 /** A session is made by its first message, and can be watched before that. */
-const unlessNew = (error: { code?: string }) => (error.code === 'session_not_found' ? undefined : Promise.reject(error))
+const unlessNew = (error: { code?: string }) =>
+  error.code === 'session_not_found' ? undefined : Promise.reject(error)
 
 /** Reads the whole log, then follows it. However fast events come, it renders once a frame. */
 export function useFeed(session: RemoteSession): Feed {
@@ -24,13 +25,15 @@ export function useFeed(session: RemoteSession): Feed {
     let frame = 0
     const update = (change: Partial<Feed>) => {
       feed = { ...feed, ...change }
-      frame ||= requestAnimationFrame(() => {
-        frame = 0
-        show(feed)
-      })
+      cancelAnimationFrame(frame)
+      frame = requestAnimationFrame(() => show(feed))
     }
     const fail = (error: unknown) => update({ error: messageOf(error) })
-    const readState = () => session.state().then((state) => update({ state }), unlessNew).catch(fail)
+    const readState = () =>
+      session
+        .state()
+        .then((state) => update({ state }), unlessNew)
+        .catch(fail)
 
     async function follow() {
       const { history } = feed
@@ -39,7 +42,8 @@ export function useFeed(session: RemoteSession): Feed {
       readState()
       for await (const event of session.events({ after: history.latest.seq })) {
         if (event.type === 'text.delta') update({ draft: feed.draft.slice(0, event.offset) + event.text })
-        if (event.type === 'store.failed') update({ error: `The turn is held until its log can be written: ${event.error}` })
+        if (event.type === 'store.failed')
+          update({ error: `The turn is held until its log can be written: ${event.error}` })
         if (event.seq === undefined) continue
         history.add(event)
         update({ error: undefined, draft: endsDraft(event) ? '' : feed.draft })

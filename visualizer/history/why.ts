@@ -17,12 +17,17 @@ const COMPACTS_BECAUSE: Record<CompactionReason, string> = {
   background: '',
 }
 
-const failureOf = ({ cause }: Moment): string => (cause?.type === 'reply.discarded' && cause.error?.message) || ''
+const failureOf = ({ cause }: Moment): string =>
+  (cause?.type === 'reply.discarded' && cause.error?.message) || ''
 
 const EXPLANATIONS: Record<TurnState, (moment: Moment, history: History) => Explanation> = {
   idle: ({ cause }) => {
     if (cause?.type !== 'turn.ended') return ['Waiting for a message', 'No turn is running.']
-    const ending = { completed: 'completed.', cancelled: 'was cancelled.', failed: `failed: ${cause.error?.message}` }
+    const ending = {
+      completed: 'completed.',
+      cancelled: 'was cancelled.',
+      failed: `failed: ${cause.error?.message}`,
+    }
     return ['Waiting for a message', `The last turn ${ending[cause.status]}`]
   },
   resuming: () => ['Resuming', 'The process stopped during this turn. The log says where to go on.'],
@@ -35,7 +40,10 @@ const EXPLANATIONS: Record<TurnState, (moment: Moment, history: History) => Expl
   callingModel: ({ progress: { turn }, tokens, record }) => {
     if (record?.type === 'reply.ended') return ['The model has replied', 'It called no tool.']
     const attempt = turn?.call.failures ? `, attempt ${turn.call.failures + 1}` : ''
-    return ['Waiting for the model', `Step ${(turn?.steps ?? 0) + 1} of this turn${attempt}, with ${count(tokens, 'token')} of context.`]
+    return [
+      'Waiting for the model',
+      `Step ${(turn?.steps ?? 0) + 1} of this turn${attempt}, with ${count(tokens, 'token')} of context.`,
+    ]
   },
   retrying: (moment) => {
     const wait = Math.max(0, (moment.progress.turn?.call.retryAt ?? 0) - (moment.cause?.at ?? 0))
@@ -45,7 +53,10 @@ const EXPLANATIONS: Record<TurnState, (moment: Moment, history: History) => Expl
   dispatchingTools: ({ progress: { turn } }, { toolNames }) => {
     const running = startedCalls(turn).map(({ callId }) => toolNames.get(callId))
     const ended = turn?.calls.filter(({ status }) => status === 'ended').length
-    return [running.length > 0 ? `Waiting for ${list(running)}` : 'Starting tools', `${ended} of ${count(turn?.calls.length ?? 0, 'call')} ended.`]
+    return [
+      running.length > 0 ? `Waiting for ${list(running)}` : 'Starting tools',
+      `${ended} of ${count(turn?.calls.length ?? 0, 'call')} ended.`,
+    ]
   },
   awaitingApproval: (moment, history) => [
     `Waiting for approval of ${list(history.openApprovals(moment).map(({ name }) => name))}`,
@@ -56,10 +67,17 @@ const EXPLANATIONS: Record<TurnState, (moment: Moment, history: History) => Expl
   finishing: () => ['Finishing', 'Syncing the result to disk.'],
 }
 
-const OF_SUMMARY = { none: '', running: 'A summary is being written in the background.', ready: 'A summary is ready to apply.' }
+const OF_SUMMARY = {
+  none: '',
+  running: 'A summary is being written in the background.',
+  ready: 'A summary is ready to apply.',
+}
 
 /** Why the session is where it is, in words. */
 export function explain(moment: Moment, history: History): Explanation {
   const [headline, detail] = EXPLANATIONS[moment.turn](moment, history)
-  return [headline, moment.turn === 'awaitingSummary' ? detail : `${detail} ${OF_SUMMARY[moment.summary]}`.trim()]
+  return [
+    headline,
+    moment.turn === 'awaitingSummary' ? detail : `${detail} ${OF_SUMMARY[moment.summary]}`.trim(),
+  ]
 }

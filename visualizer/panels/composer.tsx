@@ -59,7 +59,11 @@ export function Composer({ history, moment, isLive, session, parent, goLive }: P
             <button type="button" onClick={() => act(session.answer(callId, { approved: false }))}>
               Deny
             </button>
-            <button type="button" className="primary" onClick={() => act(session.answer(callId, { approved: true }))}>
+            <button
+              type="button"
+              className="primary"
+              onClick={() => act(session.answer(callId, { approved: true }))}
+            >
               Approve
             </button>
             <pre>{exactJson(input)}</pre>
@@ -68,7 +72,15 @@ export function Composer({ history, moment, isLive, session, parent, goLive }: P
       </div>
       {error && <p role="alert">{error}</p>}
       <div className="box">
-        <textarea ref={box} aria-label="Message" placeholder="Send a message" rows={1} value={text} onChange={({ target }) => setText(target.value)} onKeyDown={onKeyDown} />
+        <textarea
+          ref={box}
+          aria-label="Message"
+          placeholder="Send a message"
+          rows={1}
+          value={text}
+          onChange={({ target }) => setText(target.value)}
+          onKeyDown={onKeyDown}
+        />
         {turn && text && (
           <button type="button" title="Join the running turn at its next step" onClick={() => send('steer')}>
             Steer

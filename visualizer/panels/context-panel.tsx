@@ -6,7 +6,13 @@ import { LongList } from './long-list.js'
 import { Body, Fold } from './message.js'
 
 /** The messages of the model's next request, one line each, under the summary in full. */
-export function ContextPanel({ moment: { seq, tokens, limit }, context }: { moment: Moment; context: ModelContext }) {
+export function ContextPanel({
+  moment: { seq, tokens, limit },
+  context,
+}: {
+  moment: Moment
+  context: ModelContext
+}) {
   const { messages, error, at } = context
   return (
     <div className="panel context" aria-busy={at !== seq}>
@@ -18,11 +24,15 @@ export function ContextPanel({ moment: { seq, tokens, limit }, context }: { mome
         <div className="gauge">
           <progress aria-label="Context used" value={tokens} max={limit} />
           <p>
-            <b>{number(tokens)}</b> of {number(limit)} tokens, with instructions and tools
+            <strong>{number(tokens)}</strong> of {number(limit)} tokens, with instructions and tools
           </p>
         </div>
       )}
-      <LongList label="What the model sees" count={messages.length} footer={error && <p role="alert">{error}</p>}>
+      <LongList
+        label="What the model sees"
+        count={messages.length}
+        footer={error && <p role="alert">{error}</p>}
+      >
         {(index) => <Line key={messages[index]?.seq} message={messages[index] as Message} />}
       </LongList>
     </div>

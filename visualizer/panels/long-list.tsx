@@ -14,7 +14,12 @@ interface Props {
 export function LongList({ label, count, followEnd, footer, children }: Props) {
   const scroller = useRef<HTMLDivElement>(null)
   const following = useRef({ isOn: true, top: 0, since: followEnd })
-  const list = useVirtualizer({ count, getScrollElement: () => scroller.current, estimateSize: () => 40, overscan: 6 })
+  const list = useVirtualizer({
+    count,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => 40,
+    overscan: 6,
+  })
   useLayoutEffect(() => {
     const element = scroller.current
     if (!element || followEnd === undefined) return

@@ -36,7 +36,11 @@ export const MessageView = memo(({ message }: { message: Message }) => {
   const { content } = message
   if (message.role === 'tool')
     return (
-      <Fold className={message.isError ? 'result failure' : 'result'} name={message.name} preview={textOf(content)}>
+      <Fold
+        className={message.isError ? 'result failure' : 'result'}
+        name={message.name}
+        preview={textOf(content)}
+      >
         {() => <Body content={content} />}
       </Fold>
     )

@@ -14,7 +14,9 @@ interface Props {
 
 export function Sidebar({ list: { sessions = [], showMore }, current, onNew }: Props) {
   const ids = new Set(sessions.map(({ id }) => id))
-  const byParent = Map.groupBy(sessions, ({ parent }) => (parent !== undefined && ids.has(parent) ? parent : undefined))
+  const byParent = Map.groupBy(sessions, ({ parent }) =>
+    parent !== undefined && ids.has(parent) ? parent : undefined,
+  )
 
   const branch = (group: SessionInfo[] | undefined) =>
     group && (
@@ -50,7 +52,8 @@ export function Sidebar({ list: { sessions = [], showMore }, current, onNew }: P
       </nav>
       {settings.isTour && (
         <p className="tour">
-          <b>Scripted tour</b> The model and its tools are made up. The machine, the log and the compaction are real.
+          <b>Scripted tour</b> The model and its tools are made up. The machine, the log and the compaction
+          are real.
         </p>
       )}
       <ThemeSwitch />

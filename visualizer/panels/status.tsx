@@ -6,10 +6,17 @@ import { settings } from '../server.js'
 import type { Shown } from '../shown.js'
 import { duration, number } from '../wording.js'
 
-const MAY_BE_STOPPED = 'Nothing was logged since this server started. If no other process runs this turn, a message resumes it.'
+const MAY_BE_STOPPED =
+  'Nothing was logged since this server started. If no other process runs this turn, a message resumes it.'
 
 /** Says why the session is where it is. */
-export function Status({ history, moment, isLive, model, error }: Shown & { model?: string; error?: string }) {
+export function Status({
+  history,
+  moment,
+  isLive,
+  model,
+  error,
+}: Shown & { model?: string; error?: string }) {
   const [headline, detail] = explain(moment, history)
   const { turn, cause, record, steps, usage, progress } = moment
   const mayBeStopped = isLive && statusOf(progress) === 'running' && (record?.at ?? 0) < settings.startedAt

@@ -9,7 +9,12 @@ export function ThemeSwitch() {
     localStorage.setItem('theme', theme)
   }, [theme])
   return (
-    <select aria-label="Theme" className="theme" value={theme} onChange={({ target }) => setTheme(target.value)}>
+    <select
+      aria-label="Theme"
+      className="theme"
+      value={theme}
+      onChange={({ target }) => setTheme(target.value)}
+    >
       {THEMES.map((name) => (
         <option key={name} value={name}>
           Theme: {name}

@@ -22,7 +22,12 @@ export function Transcript({ history, moment, isLive, draft, context, seek, chil
 
   const view = (row: Row) =>
     row.role === 'note' ? (
-      <button type="button" className={`note ${row.tone ?? ''}`} title="Go to this moment" onClick={() => seek(row.seq)}>
+      <button
+        type="button"
+        className={`note ${row.tone ?? ''}`}
+        title="Go to this moment"
+        onClick={() => seek(row.seq)}
+      >
         {row.text}
       </button>
     ) : (
@@ -49,7 +54,12 @@ export function Transcript({ history, moment, isLive, draft, context, seek, chil
         <h2>Transcript</h2>
         {compactedAt > 0 && <span>Grey is no longer in the context</span>}
       </div>
-      <LongList label="Transcript" count={countUpTo(rows, moment.seq, ({ seq }) => seq)} followEnd={isLive || moment.seq} footer={footer}>
+      <LongList
+        label="Transcript"
+        count={countUpTo(rows, moment.seq, ({ seq }) => seq)}
+        followEnd={isLive || moment.seq}
+        footer={footer}
+      >
         {(index) => view(rows[index] as Row)}
       </LongList>
       {children}

@@ -13,7 +13,10 @@ export interface SessionList {
   showMore?(): void
 }
 
-async function readPages(pages: number, cursor?: string): Promise<{ sessions: SessionInfo[]; cursor?: string }> {
+async function readPages(
+  pages: number,
+  cursor?: string,
+): Promise<{ sessions: SessionInfo[]; cursor?: string }> {
   const page = await client.list({ limit: PAGE_SIZE, cursor })
   if (pages === 1 || !page.cursor) return page
   const rest = await readPages(pages - 1, page.cursor)
@@ -21,7 +24,9 @@ async function readPages(pages: number, cursor?: string): Promise<{ sessions: Se
 }
 
 const explain = (error: { code?: string }) =>
-  error.code === 'unauthorized' ? 'The server was restarted. Open the new address that it printed.' : messageOf(error)
+  error.code === 'unauthorized'
+    ? 'The server was restarted. Open the new address that it printed.'
+    : messageOf(error)
 
 /** The newest sessions, kept current. */
 export function useSessionList(): SessionList {
@@ -31,7 +36,11 @@ export function useSessionList(): SessionList {
     let isCurrent = true
     async function refresh() {
       const change = await readPages(pages).then(
-        ({ sessions, cursor }) => ({ sessions, error: undefined, showMore: cursor ? () => setPages(pages + 1) : undefined }),
+        ({ sessions, cursor }) => ({
+          sessions,
+          error: undefined,
+          showMore: cursor ? () => setPages(pages + 1) : undefined,
+        }),
         (error) => ({ error: explain(error) }),
       )
       if (!isCurrent) return

@@ -18,7 +18,10 @@ const CHARACTER_WIDTH = 5.7
 
 export function Bars({ history, view }: { history: History; view: Viewport }) {
   const visible = history.spans.all.filter(({ from, to = Infinity }) => from <= view.last && to >= view.first)
-  const toolRows = visible.reduce((most, { kind, row }) => (kind === 'tool' ? Math.max(most, row + 1) : most), 2)
+  const toolRows = visible.reduce(
+    (most, { kind, row }) => (kind === 'tool' ? Math.max(most, row + 1) : most),
+    2,
+  )
 
   function bar({ kind, label, from, to, row, failed }: Span) {
     const lane = LANES[LANE_OF[kind]]
@@ -31,7 +34,12 @@ export function Bars({ history, view }: { history: History; view: Viewport }) {
     const [long, short] = kind === 'model' ? [failed ? 'failed' : took, ''] : [`${label} · ${took}`, label]
     const text = [long, short].find((option) => option.length * CHARACTER_WIDTH + 8 < width)
     return (
-      <g key={`${kind} ${from}`} className={`bar ${kind}${failed ? ' failed' : ''}`} data-span={kind} transform={`translate(${x} ${lane.top + row * pitch})`}>
+      <g
+        key={`${kind} ${from}`}
+        className={`bar ${kind}${failed ? ' failed' : ''}`}
+        data-span={kind}
+        transform={`translate(${x} ${lane.top + row * pitch})`}
+      >
         <title>{`${label} · ${clock(timeOf(from))} · ${took}`}</title>
         <rect width={width} height={height} rx={3} />
         {text && height > 12 && (

@@ -15,10 +15,20 @@ export function Slider({ history, moment, isLive, seek }: Shown & { seek: Seek }
 
   return (
     <div className="slider">
-      <button type="button" aria-label="Previous model call" title="Previous model call" onClick={() => toModelCall(-1)}>
+      <button
+        type="button"
+        aria-label="Previous model call"
+        title="Previous model call"
+        onClick={() => toModelCall(-1)}
+      >
         ‹
       </button>
-      <button type="button" aria-label="Next model call" title="Next model call" onClick={() => toModelCall(1)}>
+      <button
+        type="button"
+        aria-label="Next model call"
+        title="Next model call"
+        onClick={() => toModelCall(1)}
+      >
         ›
       </button>
       <input
@@ -38,7 +48,12 @@ export function Slider({ history, moment, isLive, seek }: Shown & { seek: Seek }
           </>
         )}
       </p>
-      <button type="button" className="live" aria-pressed={isLive} onClick={() => seek(isLive ? last - 1 : last)}>
+      <button
+        type="button"
+        className="live"
+        aria-pressed={isLive}
+        onClick={() => seek(isLive ? last - 1 : last)}
+      >
         Live
       </button>
     </div>

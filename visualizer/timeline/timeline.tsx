@@ -10,7 +10,13 @@ const TAIL = 90
 const MARGIN = 8
 
 /** What ran when, over the size of the context. A long session scrolls, and only the part in view is drawn. */
-export function Timeline({ history, moment, isLive, seek, backgroundAt }: Shown & { seek: Seek; backgroundAt?: number }) {
+export function Timeline({
+  history,
+  moment,
+  isLive,
+  seek,
+  backgroundAt,
+}: Shown & { seek: Seek; backgroundAt?: number }) {
   const scroller = useRef<HTMLDivElement>(null)
   const [width, setWidth] = useState(0)
   const [left, setLeft] = useState(0)
@@ -52,9 +58,20 @@ export function Timeline({ history, moment, isLive, seek, backgroundAt }: Shown 
           </span>
         ))}
       </div>
-      <div className="scroller" ref={scroller} onScroll={({ currentTarget }) => setLeft(currentTarget.scrollLeft)}>
+      <div
+        className="scroller"
+        ref={scroller}
+        onScroll={({ currentTarget }) => setLeft(currentTarget.scrollLeft)}
+      >
         <div style={{ width: Math.floor(offsetOf(Infinity) + TAIL) }}>
-          <svg width={width} height={HEIGHT} role="img" aria-label="What ran when, and the size of the context" onPointerDown={scrub} onPointerMove={scrub}>
+          <svg
+            width={width}
+            height={HEIGHT}
+            role="img"
+            aria-label="What ran when, and the size of the context"
+            onPointerDown={scrub}
+            onPointerMove={scrub}
+          >
             <TokenGraph history={history} view={view} backgroundAt={backgroundAt} />
             <Bars history={history} view={view} />
             {!isLive && (

@@ -16,8 +16,8 @@ export function TokenGraph({ history, view, backgroundAt }: Props) {
   if (!first || !last) return null
   const top = Math.max(...moments.map(({ tokens, limit }) => Math.max(tokens, limit)))
   const yOf = (tokens: number) => HEIGHT - 1 - (tokens / top) * (LANES.Tokens.height - 14)
-  const steps = (valueOf: (moment: Moment) => number) =>
-    moments.map((moment) => `H${view.xOf(moment.seq)}V${yOf(valueOf(moment))}`).join('')
+  const steps = (tokensOf: (moment: Moment) => number) =>
+    moments.map((moment) => `H${view.xOf(moment.seq)}V${yOf(tokensOf(moment))}`).join('')
   const size = `M${view.xOf(first.seq)} ${yOf(first.tokens)}${steps(({ tokens }) => tokens)}H${view.xOf(undefined)}`
   return (
     <g className="tokens">

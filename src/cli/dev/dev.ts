@@ -1,9 +1,7 @@
-import { randomBytes } from 'node:crypto'
 import { readFile } from 'node:fs/promises'
-import { serve } from '../../server/serve.js'
-import { EXIT } from '../failure.js'
 import type { AgentFlags } from '../flags.js'
 import { harnessFromFlags } from '../harness-from-flags.js'
+import { serverToken, serveUntilSignal } from '../serve.js'
 import { refuseStranger, refuseWrongToken } from './gate.js'
 import { htmlResponse, type Page } from './html.js'
 import type { PageSettings } from './page-settings.js'
@@ -22,12 +20,14 @@ const TOUR_NOTICE =
 export async function dev(flags: DevFlags): Promise<void> {
   const isTour = !(flags.model ?? flags.agent ?? flags.baseUrl ?? process.env.TURNWISE_MODEL)
   const page = await readPage({ isTour, startedAt: Date.now() })
-  const token = randomBytes(24).toString('base64url')
+  const token = serverToken()
   const inspectContent = !!flags.statelyContent
-  const stately = flags.stately ? await (await import('./stately.js')).startStately(token, inspectContent) : undefined
+  const stately = flags.stately
+    ? await (await import('./stately.js')).startStately(token, inspectContent)
+    : undefined
   const inspection = { inspect: stately?.inspect, inspectContent }
   const tour = isTour ? await (await import('./tour.js')).createTour(inspection) : undefined
-  const server = await serve({
+  const server = await serveUntilSignal({
     harness: tour?.harness ?? (await harnessFromFlags(flags, inspection)),
     token,
     port: flags.port,
@@ -45,10 +45,10 @@ export async function dev(flags: DevFlags): Promise<void> {
     return htmlResponse(page)
   }
 
-  const stop = (code: number) => server.close({ graceMs: 0 }).then(() => process.exit(code))
-  process.once('SIGINT', () => stop(EXIT.cancelled)).once('SIGTERM', () => stop(EXIT.terminated))
   if (isTour) console.error(TOUR_NOTICE)
-  console.log([`Visualizer: ${server.url}/?token=${token}`, ...(stately?.notices ?? [])].join('\n'))
+  console.log(
+    [`Visualizer: ${server.url}/?token=${encodeURIComponent(token)}`, ...(stately?.notices ?? [])].join('\n'),
+  )
 }
 
 async function readPage(settings: PageSettings): Promise<Page> {

@@ -14,7 +14,10 @@ export function refuseStranger(host = '', origin?: string | null): Response | un
 export function refuseWrongToken(url: string, token: string): Response | undefined {
   const given = new URLSearchParams(url.split('?')[1]).get('token') ?? ''
   if (isSameSecret(given, token)) return undefined
-  return refusal(401, 'The token is missing or out of date. Open the whole address that turnwise dev printed.')
+  return refusal(
+    401,
+    'The token is missing or out of date. Open the whole address that turnwise dev printed.',
+  )
 }
 
 const refusal = (status: number, text: string) => new Response(text, { status })

@@ -34,6 +34,12 @@ function allowed(inspected: StatelyInspectionEvent): StatelyInspectionEvent {
   if (!('snapshot' in inspected)) return { ...inspected, ...event }
   const { status, value, context } = Object(inspected.snapshot)
   const { queue, turn, compacting }: TurnContext = context
-  const counts = { queued: queue.length, steps: turn?.steps, usage: turn?.usage, size: turn?.call.size, compacting }
+  const counts = {
+    queued: queue.length,
+    steps: turn?.steps,
+    usage: turn?.usage,
+    size: turn?.call.size,
+    compacting,
+  }
   return { ...inspected, ...event, snapshot: { status, value, context: counts } } as StatelyInspectionEvent
 }

@@ -25,8 +25,12 @@ addEventListener('message', (message) => {
 document.body.append(frame)`
 
 /** A relay for @statelyai/inspect. The package's own listens on every interface, and lets any page in. */
-export async function startStately(token: string, withContent: boolean): Promise<{ inspect: Inspector; notices: string[] }> {
-  const refuse = (url = '', host?: string, origin?: string | null) => refuseStranger(host, origin) ?? refuseWrongToken(url, token)
+export async function startStately(
+  token: string,
+  withContent: boolean,
+): Promise<{ inspect: Inspector; notices: string[] }> {
+  const refuse = (url = '', host?: string, origin?: string | null) =>
+    refuseStranger(host, origin) ?? refuseWrongToken(url, token)
   const server = createServer(
     getRequestListener(
       ({ url, headers }) => refuse(url, headers.get('host') ?? '', headers.get('origin')) ?? bridge(),
@@ -52,11 +56,17 @@ export async function startStately(token: string, withContent: boolean): Promise
     for (const message of feed.catchUp()) socket.send(message)
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  const address = `127.0.0.1:${(server.address() as AddressInfo).port}/?token=${token}`
-  const shared = withContent ? "the chart, its states and the conversation's text" : 'the chart and its states, with no conversation text'
+  const address = `127.0.0.1:${(server.address() as AddressInfo).port}/?token=${encodeURIComponent(token)}`
+  const shared = withContent
+    ? "the chart, its states and the conversation's text"
+    : 'the chart and its states, with no conversation text'
   return {
     inspect: feed.inspect,
-    notices: [`Stately:    http://${address}`, `            That page loads ${STATELY}, and gives it ${shared}.`, `Receiver:   ws://${address}`],
+    notices: [
+      `Stately:    http://${address}`,
+      `            That page loads ${STATELY}, and gives it ${shared}.`,
+      `Receiver:   ws://${address}`,
+    ],
   }
 }
 

@@ -1,35 +1,66 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { calls, fails, type ScriptedCall, type ScriptedRequest, type Step, says } from '../../testing/scripted-model-steps.js'
+import {
+  calls,
+  fails,
+  type ScriptedCall,
+  type ScriptedRequest,
+  type Step,
+  says,
+} from '../../testing/scripted-model-steps.js'
 
 const words = (text: string) => text.split(/(?<= )/)
 const saying = (text: string, ...list: ScriptedCall[]): Step => calls(list, { text: words(text) })
 
-const OVERLOADED = fails({ status: 503, body: { error: { message: 'The model is overloaded.' } }, headers: { 'retry-after': '2' } })
+const OVERLOADED = fails({
+  status: 503,
+  body: { error: { message: 'The model is overloaded.' } },
+  headers: { 'retry-after': '2' },
+})
 
 /** For each request, the model's answers in order. A function gets the latest tool result. */
 const TURNS: Record<string, (Step | ((result: string) => Step))[]> = {
   'Why is the checkout test failing?': [
-    saying('I will run the test and read the code side by side.', ['run_tests', { only: 'checkout' }], ['read_source', { path: 'src/total.ts' }]),
-    saying('It is off by one cent. Does that happen in production too?', ['read_logs', { service: 'checkout', lines: 60 }]),
-    saying('total() rounds each item after the discount, so the errors add up. It should round once, at the end.'),
+    saying(
+      'I will run the test and read the code side by side.',
+      ['run_tests', { only: 'checkout' }],
+      ['read_source', { path: 'src/total.ts' }],
+    ),
+    saying('It is off by one cent. Does that happen in production too?', [
+      'read_logs',
+      { service: 'checkout', lines: 60 },
+    ]),
+    saying(
+      'total() rounds each item after the discount, so the errors add up. It should round once, at the end.',
+    ),
   ],
   'Fix it, and deploy to staging.': [
     OVERLOADED,
-    saying('I will move the rounding, then run every test.', ['apply_patch', { path: 'src/total.ts', change: 'Round the sum' }]),
+    saying('I will move the rounding, then run every test.', [
+      'apply_patch',
+      { path: 'src/total.ts', change: 'Round the sum' },
+    ]),
     saying('', ['run_tests', {}]),
     saying('All 110 tests pass. Deploying needs your approval.', ['deploy', { to: 'staging' }]),
-    (result) => saying(result.startsWith('Deployed') ? 'The fix is on staging.' : 'Understood. The fix is made, and not deployed.'),
+    (result) =>
+      saying(
+        result.startsWith('Deployed')
+          ? 'The fix is on staging.'
+          : 'Understood. The fix is made, and not deployed.',
+      ),
   ],
   'Check the logs for errors.': [
     saying('I will start with checkout.', ['read_logs', { service: 'checkout', lines: 130 }]),
     saying('That one is clean. Now payments.', ['read_logs', { service: 'payments', lines: 130 }]),
-    saying('No errors in either log. That ends the tour: drag the slider to see what I was given before and after each compaction.'),
+    saying(
+      'No errors in either log. That ends the tour: drag the slider to see what I was given before and after each compaction.',
+    ),
   ],
 }
 
 export const REQUESTS = Object.keys(TURNS)
 
-const OFF_SCRIPT = 'I am a script, and know only the tour. To talk to a real model, run: turnwise dev --model provider/id'
+const OFF_SCRIPT =
+  'I am a script, and know only the tour. To talk to a real model, run: turnwise dev --model provider/id'
 
 /** Follows the script by the latest request, so that a visitor's own messages do not put it out of step. */
 export function answer(): (request: ScriptedRequest) => Step {
@@ -41,7 +72,8 @@ export function answer(): (request: ScriptedRequest) => Step {
   }
 }
 
-const CAUSE = 'The checkout test failed by one cent. total() in src/total.ts rounded each item after the discount, and should round once.'
+const CAUSE =
+  'The checkout test failed by one cent. total() in src/total.ts rounded each item after the discount, and should round once.'
 const FIX = 'That is fixed, and all 110 tests pass. The user was asked to approve a deploy to staging.'
 
 export async function summarize(_request: ScriptedRequest, index: number): Promise<Step> {

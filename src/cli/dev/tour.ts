@@ -13,7 +13,9 @@ const FIRST_BYTE_MS = 400
 const WORD_MS = 35
 
 /** A harness with a scripted model and made-up tools. It lives in memory. */
-export async function createTour(options: Partial<HarnessOptions>): Promise<{ harness: Harness; play(): void }> {
+export async function createTour(
+  options: Partial<HarnessOptions>,
+): Promise<{ harness: Harness; play(): void }> {
   const model = scriptedModel(answer(), { id: 'scripted-tour', contextWindow: 8000, summaries: summarize })
   const agent = defineAgent({
     model: atReadingPace(model),
@@ -38,9 +40,10 @@ export async function createTour(options: Partial<HarnessOptions>): Promise<{ ha
     await events.return?.()
   }
 
-  let playing: Promise<void> | undefined
-  const play = () => {
-    playing ??= sendRequests().catch((error) => (error.code === 'closed' ? undefined : printError(error)))
+  let hasPlayed = false
+  function play(): void {
+    if (!hasPlayed) sendRequests().catch((error) => error.code === 'closed' || printError(error))
+    hasPlayed = true
   }
   return { harness, play }
 }

@@ -6,7 +6,10 @@ import { isInterruption, type Link, outlineOf, type RegionOutline } from './outl
 const asJson = ({ config }: AnyStateMachine): string => JSON.stringify(config, null, 2)
 
 function asSource(machine: AnyStateMachine): string {
-  const literal = inspect(JSON.parse(asJson(machine)), { depth: null, breakLength: 110, compact: 2 }).replace(/ +$/gm, '')
+  const literal = inspect(JSON.parse(asJson(machine)), { depth: null, breakLength: 110, compact: 2 }).replace(
+    / +$/gm,
+    '',
+  )
   return `import { createMachine } from 'xstate'\n\nexport const turnMachine = createMachine(${literal})`
 }
 
@@ -26,7 +29,8 @@ function mermaidRegion({ name, initial, links }: RegionOutline): string[] {
 /** The last of several exits is the usual one: those before it are its exceptions. */
 function labelOf({ exits }: Link): string {
   const own = exits.filter(({ trigger }) => !isInterruption(trigger))
-  const { trigger = '', guard = trigger } = own.findLast((exit) => exit.trigger === own[0]?.trigger) ?? exits[0] ?? {}
+  const { trigger = '', guard = trigger } =
+    own.findLast((exit) => exit.trigger === own[0]?.trigger) ?? exits[0] ?? {}
   const label = ['always', 'done', 'error'].includes(trigger) ? guard : trigger
   return own.length > 1 && label === guard && guard !== trigger ? `${label}, …` : label
 }

@@ -30,7 +30,8 @@ export interface RegionOutline {
 }
 
 /** Almost every state answers these in the same way. */
-export const isInterruption = (trigger: string): boolean => ['cancel', 'resume', 'reload', 'close'].includes(trigger)
+export const isInterruption = (trigger: string): boolean =>
+  ['cancel', 'resume', 'reload', 'close'].includes(trigger)
 
 /** A state that only passes control on, to at least this many others, is a switchboard. */
 const SWITCHBOARD_EXITS = 5
