@@ -33,7 +33,7 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
     const maxOutputTokens = outputCap && Math.min(outputCap, size?.room ?? outputCap)
     const guessedWindow = model.windowIsAssumed ? windowBelow(size?.tokens ?? 0) : undefined
     let offset = 0
-    const reply = await model
+    const reply = await (services.trace?.model(model) ?? model)
       .call(
         { ...prompt, messages: conversation.messages, maxOutputTokens },
         {

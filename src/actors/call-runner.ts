@@ -7,11 +7,13 @@ import { fingerprint } from '../conversation/repeats.js'
 import type { ToolOutcome } from '../machines/types.js'
 import type { Journal } from '../persistence/journal.js'
 import type { OutputLimit, ToolContext } from '../tools/define-tool.js'
-import { parseInput } from '../tools/input.js'
+import { noSuchTool, parseInput } from '../tools/input.js'
 import { toContent } from '../tools/output.js'
+import type { Trace } from './services.js'
 
 export interface RunnerSetup extends Pick<ToolContext, 'sessionId' | 'meta' | 'sandbox' | 'web'> {
   journal: Journal
+  trace?: Trace
   kit(): Promise<Kit>
   outputLimit(): OutputLimit
   transcript: ToolContext['log']['transcript']
@@ -43,7 +45,8 @@ export class CallRunner {
     if (this.#runs.has(callId)) return
     const run: Run = { controller: new AbortController() }
     this.#runs.set(callId, run)
-    void this.#run(callId, run.controller.signal).then((outcome) => {
+    const start = () => this.#run(callId, run.controller.signal)
+    void (this.setup.trace?.inCall(callId, start) ?? start()).then((outcome) => {
       run.outcome = outcome
       this.#onOutcome?.()
     })
@@ -108,10 +111,7 @@ export class CallRunner {
     try {
       const { tools } = await this.setup.kit()
       const tool = tools.get(call.name)
-      if (!tool)
-        throw new Error(
-          `There is no tool named ${call.name}. The tools are: ${[...tools.keys()].join(', ') || 'none'}.`,
-        )
+      if (!tool) throw noSuchTool(tools, call.name)
       const parsed = await parseInput(tool, call)
       // A default such as the time of day must not make the input differ from the one that was approved.
       const shown = step?.approvals.find((approval) => approval.callId === callId)?.input

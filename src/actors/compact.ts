@@ -56,7 +56,8 @@ async function runCompaction(
 
     const { summaryModel } = services.agent
     const summarizer: Summarizer = {
-      ...(summaryModel ? { model: summaryModel, window: summaryModel.ref.contextWindow } : { model, window }),
+      model: services.trace?.model(summaryModel ?? model, reason) ?? summaryModel ?? model,
+      window: summaryModel?.ref.contextWindow ?? window,
       prompt: summaryModel ? undefined : prompt,
       scale: Math.min(scale, MOST_TOKENIZER_SCALE),
       summaryTokens: Math.min(summaryAllowance(room), (summaryModel?.ref.contextWindow ?? window) / 8),

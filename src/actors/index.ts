@@ -22,9 +22,10 @@ export const liveTurnMachine: typeof turnMachine = turnMachine.provide({
   },
   actions: {
     log: ({ system }, entries) => {
-      const { journal, calls } = servicesOf(system)
+      const { journal, calls, trace } = servicesOf(system)
       for (const entry of entries) {
         journal.append(entry)
+        trace?.note(entry)
         if (entry.type === 'tool.ended' || entry.type === 'tool.suspended') calls.forget(entry.callId)
       }
     },

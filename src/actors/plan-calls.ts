@@ -5,7 +5,7 @@ import type { PlannedCall } from '../conversation/records.js'
 import type { ReplyOutput } from '../machines/types.js'
 import type { ModelReply } from '../models/model.js'
 import type { Tool } from '../tools/define-tool.js'
-import { parseInput } from '../tools/input.js'
+import { noSuchTool, parseInput } from '../tools/input.js'
 import { type CallRunner, printOf } from './call-runner.js'
 
 type Holds = ReplyOutput['holds']
@@ -38,7 +38,9 @@ export async function planCalls(
     try {
       if (cutOff && index === calls.length - 1) throw new Error(CUT_OFF)
       call.arguments = checkArguments(asked.arguments)
-      if (!tool?.approval) continue
+      // A tool that is missing now could be there after a restart, and would then run unapproved.
+      if (!tool) throw noSuchTool(tools, call.name)
+      if (!tool.approval) continue
       const input = await parseInput(tool, call)
       const needsApproval =
         tool.approval === true || (await tool.approval(input, runner.contextFor(callId, signal).context))

@@ -2,10 +2,22 @@ import { type AnyActorRef, fromPromise, type PromiseActorLogic } from 'xstate'
 import type { Agent } from '../agent/define-agent.js'
 import type { Kit } from '../agent/kit.js'
 import type { LiveEvent } from '../conversation/events.js'
+import type { CompactionReason, Entry } from '../conversation/records.js'
 import type { TurnActors } from '../machines/types.js'
 import type { Model } from '../models/model.js'
 import type { Journal } from '../persistence/journal.js'
 import type { CallRunner } from './call-runner.js'
+
+/** Makes a session's OpenTelemetry spans. */
+export interface Trace {
+  /** Told of each entry once it is in the journal. */
+  note(entry: Entry): void
+  /** The model with a span for each call, under the turn or under a compaction. */
+  model(model: Model, compaction?: CompactionReason): Model
+  /** Runs a tool so that the spans that it starts nest under its own. */
+  inCall<Result>(callId: string, run: () => Result): Result
+  close(): void
+}
 
 /** All that the actors of one loaded session work with. */
 export interface Services {
@@ -16,6 +28,7 @@ export interface Services {
   /** The turn's model, before any fallback. It throws a `ModelError` if that model is not to be had. */
   turnModel(): Model
   publish(event: LiveEvent): void
+  trace?: Trace
 }
 
 type System = AnyActorRef['system']

@@ -15,10 +15,14 @@ export async function loadAgent(
   const { readAgentOptions } = await import('./folder/read-folder.js')
   const own = await readAgentOptions(fileOrFolder)
   const options = typeof overrides === 'function' ? await overrides(own) : { ...own, ...overrides }
-  return inFile(fileOrFolder, () => {
+  const agent = await inFile(fileOrFolder, () => {
     const { model } = options
     if (model === undefined) throw new Error('It names no model. Set `model` in agent.ts, or pass --model.')
     const ownFiles = [...new Set([...(own.ownFiles ?? []), ...(options.ownFiles ?? [])])]
     return defineAgent({ ...options, model, ownFiles })
   })
+  // A mistake in a skill should show now, and not at the first turn.
+  const { skills } = agent.settings
+  if (skills.length > 0) await (await import('./skills/load-skills.js')).loadSkills(skills)
+  return agent
 }

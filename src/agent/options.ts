@@ -7,8 +7,10 @@ import { DEFAULT_SETTINGS } from '../machines/settings.js'
 import { modelSpec } from '../models/spec.js'
 import { sandboxOptions } from '../sandbox/options.js'
 import type { Tool } from '../tools/define-tool.js'
+import { mcpOptions } from '../tools/mcp/options.js'
 import { webOptions } from '../tools/web/options.js'
 import type { Agent } from './define-agent.js'
+import { scheduleOptions } from './schedules.js'
 
 /** What a function in an agent's options knows of a session. */
 export interface SessionIdentity {
@@ -85,6 +87,21 @@ export const agentOptions = z.strictObject({
   /** Files and folders that the app loads, which the sandbox must not change. `loadAgent` fills it in. */
   ownFiles: z.array(z.string().min(1)).default([]),
   web: webOptions.prefault({}),
+  /** Whether the workspace's AGENTS.md joins the instructions. */
+  agentsMd: z.boolean().default(true),
+  /** Folders that each hold a SKILL.md, or folders of such folders. */
+  skills: z.array(z.string().min(1)).default([]),
+  /** MCP servers by name. Their tools are called `name__tool`. */
+  mcp: mcpOptions.default({}),
+  /** Prompts that `turnwise serve` or `runSchedules` sends at set times. */
+  schedules: scheduleOptions.default({}),
+  /** OpenTelemetry spans. By default they are made if the app has registered a tracer provider. */
+  telemetry: z
+    .union(
+      [z.boolean(), z.strictObject({ content: z.boolean().default(false) })],
+      'expected true, false or { content }',
+    )
+    .optional(),
   compaction: compactionOptions.prefault({}),
   /** How the app's own records change the context. Change `version` when `fold` changes. */
   records: z

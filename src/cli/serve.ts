@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto'
+import { runSchedules } from '../harness/run-schedules.js'
 import { type RunningServer, type ServeOptions, serve } from '../server/serve.js'
 import { EXIT, exitOnFailure, misuse, printError } from './failure.js'
 import type { AgentFlags } from './flags.js'
@@ -25,6 +26,7 @@ export async function serveCommand(flags: ServeFlags): Promise<void> {
   const harness = await harnessFromFlags(flags)
   const { host, port, cors } = flags
   const { url } = await serveUntilSignal({ harness, token, host, port, cors })
+  runSchedules(harness, { onError: printError })
   console.log(`Listening on ${url}`)
   if (process.env.TURNWISE_TOKEN === undefined)
     console.log(`Token: ${token} (set TURNWISE_TOKEN to keep one across restarts)`)

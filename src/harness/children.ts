@@ -77,13 +77,13 @@ export class Children {
     callId: string,
     work: (child: LocalSession) => Promise<Result>,
   ): Promise<Result> {
-    const { id, meta, sandbox, workspace } = this.parent
+    const { id, meta, sandbox, place } = this.parent
     const agent = this.host.agent.subagents.get(name) as Host['agent']
     const checkOpen = () => {
       if (this.#stoppedBy) throw this.#stoppedBy
     }
     const limits = tighterLimits(agent.settings.limits, this.#shareOfLimits())
-    const host: Host = { ...this.host, agent, checkOpen, parent: { id, sandbox, workspace, limits } }
+    const host: Host = { ...this.host, agent, checkOpen, parent: { id, sandbox, place, limits } }
     const tenure = new Tenure(host, childId(callId), meta)
     this.#running.set(callId, tenure)
     try {

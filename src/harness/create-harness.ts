@@ -9,6 +9,7 @@ import { GroupCommit } from '../persistence/group-commit.js'
 import { openStore } from '../persistence/open-store.js'
 import type { SessionInfo, Store } from '../persistence/store.js'
 import { sessionNotFound, wrongAgent } from '../persistence/store-errors.js'
+import { McpServers } from '../tools/mcp/servers.js'
 import { branchRecords, childrenOf, removeSession, requireSession, writeSession } from './copy.js'
 import { EventHub } from './event-hub.js'
 import type { Host } from './host.js'
@@ -17,6 +18,7 @@ import { forwardInspection, type Inspector } from './inspect.js'
 import { closedError } from './loaded-session.js'
 import { StoreReader } from './reader.js'
 import { Registry } from './registry.js'
+import { loadTracing } from './telemetry/tracing.js'
 import type { Harness, Session } from './types.js'
 import { Workspaces } from './workspaces.js'
 
@@ -89,6 +91,8 @@ export async function assembleHarness(options: HarnessOptions): Promise<HarnessP
     group: new GroupCommit(store),
     workspaces: new Workspaces(agent, store),
     loaded: new Map(),
+    mcp: new McpServers(),
+    tracing: await loadTracing(agent),
     inspect: inspect && forwardInspection(inspect, inspectContent),
     storedState: (id) => host.loaded.get(id)?.journal.stored,
     checkOpen: () => {
@@ -166,7 +170,7 @@ export async function assembleHarness(options: HarnessOptions): Promise<HarnessP
       const { graceMs } = checkClose(options)
       closing ??= sessions.endAll(closedError(), graceMs).then(async () => {
         host.hub.close()
-        await host.workspaces.close()
+        await Promise.all([host.mcp.close(), host.workspaces.close()])
         if (store !== given) await store.close()
       })
       return closing

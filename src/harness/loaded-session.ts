@@ -13,7 +13,7 @@ import { findEnding } from '../persistence/codec.js'
 import { Journal } from '../persistence/journal.js'
 import type { Claim } from '../persistence/store.js'
 import { storeFailed } from '../persistence/store-errors.js'
-import { type SessionSandbox, sessionSandbox } from '../sandbox/session-sandbox.js'
+import { type SessionSandbox, type SessionSandboxSetup, sessionSandbox } from '../sandbox/session-sandbox.js'
 import { Children } from './children.js'
 import { runGuarded } from './guarded.js'
 import type { Host } from './host.js'
@@ -62,7 +62,8 @@ export class LoadedSession {
         Promise.reject(storeFailed(error)),
       )
       const workspace =
-        host.parent?.workspace ?? (await host.workspaces.pathOf({ sessionId: id, meta: claim.info.meta }))
+        host.parent?.place.workspace ??
+        (await host.workspaces.pathOf({ sessionId: id, meta: claim.info.meta }))
       host.checkOpen()
       const session = new LoadedSession(host, request, claim, loaded, workspace)
       // Whoever opens the session can subscribe only once `open` has resolved.
@@ -101,26 +102,27 @@ export class LoadedSession {
           ? request.onLost(error)
           : this.#services.publish({ type: 'store.failed', error: error.message }),
     })
-    this.#sandbox =
-      host.parent?.sandbox ??
-      sessionSandbox({
-        ...identity,
+    const place: SessionSandboxSetup = {
+      ...(host.parent?.place ?? {
         options: agent.settings.sandbox,
         workspace,
         hidden: [...(store.paths ?? []), workspaces.root],
         readOnly: familyOf(agent).flatMap((member) => readOnlyPaths(member, workspace)),
         onStart: host.onSandbox,
-      })
+      }),
+      ...identity,
+    }
+    this.#sandbox = host.parent?.sandbox ?? sessionSandbox(place)
     const { limits } = this.actor.getSnapshot().context.settings
     this.#children = new Children(host, {
       id: request.id,
       meta: identity.meta,
       journal: this.journal,
       sandbox: this.#sandbox,
-      workspace,
+      place,
       limits,
     })
-    this.#services = createServices(host, identity, {
+    this.#services = createServices(host, place, {
       journal: this.journal,
       sandbox: this.#sandbox,
       models: request.models,
@@ -240,6 +242,7 @@ export class LoadedSession {
     clearTimeout(this.#idleTimer)
     this.#watching?.unsubscribe()
     this.#services.calls.abortAll(error)
+    this.#services.trace?.close()
     // Each of these fails only where the session is in the same state as after a crash, which the next owner handles.
     await Promise.allSettled([this.journal.close(), host.parent ?? this.#sandbox.close()])
     this.waits.fail(error)

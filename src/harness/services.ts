@@ -1,11 +1,11 @@
 import { CallRunner } from '../actors/call-runner.js'
 import type { Services } from '../actors/services.js'
-import { assembleKit, type Kit } from '../agent/kit.js'
-import type { SessionIdentity } from '../agent/options.js'
+import { kitLoader } from '../agent/kit.js'
 import { budgetOf } from '../compaction/budget.js'
 import type { Message } from '../conversation/messages.js'
 import type { Journal } from '../persistence/journal.js'
 import type { Sandbox } from '../sandbox/sandbox.js'
+import type { SessionSandboxSetup } from '../sandbox/session-sandbox.js'
 import { outputLimitFor } from '../tools/output.js'
 import type { Children } from './children.js'
 import type { Host } from './host.js'
@@ -17,7 +17,7 @@ const TRANSCRIPT_PAGE = 2000
 /** Wires one loaded session's journal, tools and models together for its actors. */
 export function createServices(
   host: Host,
-  { sessionId, meta }: SessionIdentity,
+  place: SessionSandboxSetup,
   {
     journal,
     sandbox,
@@ -26,14 +26,9 @@ export function createServices(
   }: { journal: Journal; sandbox: Sandbox; models: ModelChoice; children: Children },
 ): Services {
   const { agent, hub } = host
-  let assembled: Promise<Kit> | undefined
-  const kit = () => {
-    assembled ??= assembleKit(agent, { sessionId, meta }, sandbox).catch((error) => {
-      assembled = undefined
-      throw error
-    })
-    return assembled
-  }
+  const { sessionId, meta } = place
+  const kit = kitLoader({ agent, sandbox, place, mcp: host.mcp }, () => journal.state.turnId)
+  const trace = host.tracing?.(agent, sessionId, journal)
 
   async function* transcript(): AsyncGenerator<readonly Message[]> {
     const reader = new StoreReader({ ...host, checkOpen: () => {} }, sessionId, meta)
@@ -53,6 +48,7 @@ export function createServices(
     agent,
     journal,
     kit,
+    trace,
     calls: new CallRunner({
       web: agent.settings.web,
       sessionId,
@@ -60,6 +56,7 @@ export function createServices(
       sandbox,
       journal,
       kit,
+      trace,
       outputLimit,
       transcript,
       delegate: (...call) => children.run(...call),

@@ -24,6 +24,10 @@ const fromApp = (names: string[]): Record<string, string> =>
     names.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])),
   )
 
+/** An `env` option as names and values. */
+export const variablesOf = (env: SandboxSettings['env']): Record<string, string> =>
+  Array.isArray(env) ? fromApp(env) : env
+
 /** The environment of commands. Of the app's own it holds only what `env` names and a few harmless settings. */
 export function commandEnvironment(env: SandboxSettings['env'], places: Record<string, string>) {
   const rustup = join(homedir(), '.rustup')
@@ -35,6 +39,6 @@ export function commandEnvironment(env: SandboxSettings['env'], places: Record<s
     ...UNATTENDED,
     ...fromApp([...HARMLESS, ...GIT_IDENTITY]),
     ...places,
-    ...(Array.isArray(env) ? fromApp(env) : env),
+    ...variablesOf(env),
   }
 }

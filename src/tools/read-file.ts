@@ -1,13 +1,11 @@
 import * as z from 'zod'
 import { defineTool, type ToolContext, toolContent } from './define-tool.js'
-import { imageType } from './files/image-type.js'
+import { imageType, MAX_IMAGE_BYTES } from './files/image-type.js'
 import { page } from './files/page.js'
 import { asBuffer, MAX_FILE_BYTES, noteSeen, readStart } from './files/read-tracking.js'
 import { BOM, decode, type Encoding, encodingOf } from './files/text-encoding.js'
 import { outputRoom } from './output-room.js'
 
-/** In base64 this is the 5 MB that providers take. */
-const MAX_IMAGE_BYTES = 3_750_000
 const PIECE_BYTES = 2 ** 19
 
 async function* textOf(path: string, start: Buffer, encoding: Encoding, { sandbox, signal }: ToolContext) {

@@ -46,7 +46,7 @@ function readAgentFile(path: string, load: Load): Promise<Options> {
 }
 
 async function readFolder(folder: string, load: Load): Promise<Options> {
-  const found = await Promise.all(OWN_NAMES.map((name) => findEntry(folder, name)))
+  const found = OWN_NAMES.map((name) => findEntry(folder, name))
   const [instructionsFile, toolsFolder, skillsFolder] = found.slice(AGENT_FILES.length)
   const agentFiles = found.slice(0, AGENT_FILES.length).filter((path) => path !== undefined)
   await inFile(folder, () => {
@@ -58,13 +58,14 @@ async function readFolder(folder: string, load: Load): Promise<Options> {
 
   const options = agentFiles[0] ? await readAgentFile(agentFiles[0], load) : {}
   const text = instructionsFile && (await inFile(instructionsFile, () => readPromptFile(instructionsFile)))
-  const toolFiles = toolsFolder ? await listTools(toolsFolder) : []
+  const toolFiles = toolsFolder ? listTools(toolsFolder) : []
   const tools = { ...options.tools }
   for (const path of toolFiles) await inFile(path, () => addTool(tools, path, load))
   return {
     ...options,
     instructions: joinInstructions(text, options.instructions),
     tools,
+    skills: [...(skillsFolder ? [skillsFolder] : []), ...(options.skills ?? [])],
     ownFiles: [
       ...(options.ownFiles ?? []),
       ...OWN_NAMES.map((name) => join(folder, name)),
@@ -74,8 +75,8 @@ async function readFolder(folder: string, load: Load): Promise<Options> {
   }
 }
 
-async function listTools(folder: string): Promise<string[]> {
-  return (await namesIn(folder))
+function listTools(folder: string): string[] {
+  return namesIn(folder)
     .filter((name) => CODE_EXTENSIONS.includes(extname(name).toLowerCase()) && !NOT_A_TOOL.test(name))
     .map((name) => join(folder, name))
 }

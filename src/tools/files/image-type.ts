@@ -10,3 +10,6 @@ export function imageType(bytes: Buffer): string | undefined {
   const start = bytes.toString('latin1', 0, 12)
   return Object.entries(SIGNATURES).find(([, signature]) => signature.test(start))?.[0]
 }
+
+/** In base64 this is the 5 MB that providers take. */
+export const MAX_IMAGE_BYTES = 3_750_000

@@ -1,15 +1,13 @@
 import sniffEncoding from 'html-encoding-sniffer'
 import { clipMiddle } from '../../conversation/clip.js'
 import { messageOf } from '../../conversation/errors.js'
+import { withDeadline } from '../deadline.js'
 import { type OutputLimit, type ToolContext, toolContent } from '../define-tool.js'
-import { imageType } from '../files/image-type.js'
+import { imageType, MAX_IMAGE_BYTES } from '../files/image-type.js'
 import { outputRoom } from '../output-room.js'
-import { withDeadline } from './deadline.js'
 import { type Download, download } from './download.js'
 import { readable } from './markdown.js'
 import { plainText } from './plain-text.js'
-
-const MOST_IMAGE_BYTES = 3_750_000
 
 /** Each session's latest long page, so that its parts fit together and it is fetched once. */
 const longPages = new WeakMap<object, { key: string; text: string }>()
@@ -32,7 +30,7 @@ export async function fetchPage(
     throw new Error(`${page.url} answered with status ${page.status}. ${said}`.trim())
   }
   const mediaType = imageType(page.bytes)
-  if (mediaType && !page.isCut && page.bytes.length <= MOST_IMAGE_BYTES)
+  if (mediaType && !page.isCut && page.bytes.length <= MAX_IMAGE_BYTES)
     return toolContent([{ type: 'image', mediaType, data: page.bytes.toString('base64') }])
 
   const source = decode(page)
