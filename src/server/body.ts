@@ -2,6 +2,7 @@ import { HttpError } from '../client/protocol.js'
 import { messageOf } from '../conversation/errors.js'
 
 const MOST_NESTING = 64
+const MOST_VALUES = 200_000
 
 /** A request's JSON. An empty body is `{}`. */
 export async function readJson(request: Request, mostBytes: number): Promise<unknown> {
@@ -15,7 +16,7 @@ export async function readJson(request: Request, mostBytes: number): Promise<unk
   if (!isJson) throw notJson()
   try {
     const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes)
-    checkNesting(text)
+    checkShape(text)
     return JSON.parse(text)
   } catch (error) {
     throw new HttpError(400, 'invalid_input', `The body must be JSON in UTF-8: ${messageOf(error)}`)
@@ -45,15 +46,18 @@ async function readBytes(request: Request, most: number): Promise<Uint8Array> {
   return Buffer.concat(chunks)
 }
 
-/** Runs before parsing, which would build every level first. */
-function checkNesting(text: string): void {
+/** Runs before parsing, which would build every level and value first. */
+function checkShape(text: string): void {
   let depth = 0
+  let values = 0
   let isInString = false
   for (let index = 0; index < text.length; index++) {
     const character = text[index]
     if (character === '\\') index++
     else if (character === '"') isInString = !isInString
     else if (isInString) continue
+    else if (character === ',' && ++values >= MOST_VALUES)
+      throw new Error(`it has over ${MOST_VALUES} values`)
     else if (character === ']' || character === '}') depth--
     else if ((character === '[' || character === '{') && ++depth > MOST_NESTING)
       throw new Error(`it is nested more than ${MOST_NESTING} deep`)

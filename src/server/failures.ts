@@ -1,5 +1,5 @@
 import { HttpError } from '../client/protocol.js'
-import { type ErrorCode, TurnwiseError } from '../conversation/errors.js'
+import { type ErrorCode, messageOf, TurnwiseError } from '../conversation/errors.js'
 import type { Settings } from './options.js'
 
 /** The library's errors that are the caller's doing. Their messages name only what the caller sent. */
@@ -13,13 +13,16 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
   queue_full: 429,
 }
 
+/** A body can have a fault in each of its values. */
+const clipped = (message: string) => (message.length > 2000 ? `${message.slice(0, 2000)}…` : message)
+
 export const STORE_FAILED = 'The server cannot write to its store. Try again later.'
 
 /** What a caller is told of an error. The server's own faults may name paths and keys, so they go to `onError` alone. */
 export function toHttpError(error: unknown, { onError }: Settings): HttpError {
   if (error instanceof HttpError) return error
   const code = error instanceof TurnwiseError ? error.code : undefined
-  if (code && STATUS[code]) return new HttpError(STATUS[code], code, (error as Error).message)
+  if (code && STATUS[code]) return new HttpError(STATUS[code], code, clipped(messageOf(error)))
   if (code === 'closed') return new HttpError(503, code, 'The server is shutting down. Try again shortly.')
   onError(error)
   if (code === 'store_failed') return new HttpError(503, code, STORE_FAILED)

@@ -1,8 +1,8 @@
 import { HttpError, type StreamReady } from '../client/protocol.js'
-import type { SessionEvent } from '../conversation/events.js'
 import { sessionNotFound } from '../persistence/store-errors.js'
 import { Caller, type Found } from './caller.js'
-import { STORE_FAILED, toHttpError } from './failures.js'
+import { EventFrames } from './event-frames.js'
+import { toHttpError } from './failures.js'
 import type { Settings } from './options.js'
 import type { Call } from './route.js'
 import { eventStream, frame } from './sse.js'
@@ -17,7 +17,9 @@ export async function sessionStream(call: Call<unknown>, after: number): Promise
       'unknown_event',
       `The session has no event ${after}, so it was deleted since. Read its state again.`,
     )
+  const frames = new EventFrames()
   return eventStream({
+    flush: () => frames.flush(),
     heartbeatMs: settings.heartbeatMs,
     recheck: () => recheck(settings, caller, id, found),
     onError(error) {
@@ -33,7 +35,7 @@ export async function sessionStream(call: Call<unknown>, after: number): Promise
       }
       write(frame({ createdAt: found.info.createdAt } satisfies StreamReady, 'event: ready'))
       for await (const event of found.reader.events({ after, signal })) {
-        const drained = write(frameOf(event))
+        const drained = write(frames.add(event))
         if (drained) await drained
       }
     },
@@ -49,9 +51,4 @@ export async function recheck(
 ): Promise<void> {
   const now = await (await Caller.of(settings, request)).check(id, 'read')
   if (before && before.info.createdAt !== now?.info.createdAt) throw sessionNotFound(id)
-}
-
-function frameOf(event: SessionEvent): string {
-  if (event.seq !== undefined) return frame(event, `id: ${event.seq}`)
-  return frame(event.type === 'store.failed' ? { ...event, error: STORE_FAILED } : event)
 }

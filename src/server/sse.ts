@@ -9,6 +9,8 @@ export const frame = (data: unknown, field = ''): string =>
 export interface StreamSource {
   /** Writes frames until it is done or `signal` aborts. It must await what `write` gives. */
   run(write: (frames: string) => Promise<void> | undefined, signal: AbortSignal): Promise<void>
+  /** Gives the frames that the source held back, as a chunk is about to leave. */
+  flush?(): string
   heartbeatMs: number
   /** Runs at each heartbeat. The stream ends if it rejects. */
   recheck(): Promise<void>
@@ -17,7 +19,13 @@ export interface StreamSource {
 }
 
 /** Server-sent events. All that is written in one turn of the event loop leaves as one chunk. */
-export function eventStream({ run, heartbeatMs, recheck, onError }: StreamSource): Response {
+export function eventStream({
+  run,
+  flush = () => '',
+  heartbeatMs,
+  recheck,
+  onError,
+}: StreamSource): Response {
   const stop = new AbortController()
   // The first bytes carry the headers through proxies.
   let unsent = ':\n\n'
@@ -42,7 +50,7 @@ export function eventStream({ run, heartbeatMs, recheck, onError }: StreamSource
     wakeWriter()
   }
   const fail = (error: unknown) => {
-    if (!hasEnded) unsent += onError(error)
+    if (!hasEnded) unsent += flush() + onError(error)
     end()
   }
   const beat = () => {
@@ -58,9 +66,11 @@ export function eventStream({ run, heartbeatMs, recheck, onError }: StreamSource
           heartbeat = setInterval(beat, heartbeatMs)
           run(write, stop.signal).then(end, fail)
         }
+        unsent += flush()
         if (unsent === '' && !hasEnded) await new Promise<void>((resolve) => (wakeReader = resolve))
         await nextTick()
         if (isCancelled) return
+        unsent += flush()
         if (unsent !== '') controller.enqueue(Buffer.from(unsent))
         unsent = ''
         if (hasEnded) controller.close()

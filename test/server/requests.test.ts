@@ -217,3 +217,13 @@ test('`wrap` may be an app of its own that rewrites the request', async () => {
     ).text,
   ).toBe('You said: Hi')
 })
+
+test('a body of very many values is refused, and one with many faults gets a short answer', async () => {
+  const { request } = await startServer({ model: scriptedModel([]) })
+  const refusal = async (count) => {
+    const run = { threadId: 't', runId: 'r', messages: Array(count).fill({}) }
+    return (await (await request('POST', '/ag-ui', run)).json()).error.message
+  }
+  expect(await refusal(1_000_000)).toContain('over 200000 values')
+  expect(await refusal(1000)).toMatch(/^The body: messages\.0\.id: .{0,2000}$/)
+})
