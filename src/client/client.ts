@@ -8,7 +8,7 @@ export interface Client {
   /** Makes no request, and the session need not exist yet. Each call gives a new object, to `close` when done. */
   session(id: string): RemoteSession
   /** The sessions that the caller may read, newest first. */
-  list(query?: Pick<ListQuery, 'status' | 'limit' | 'cursor'>): Promise<SessionList>
+  list(query?: Pick<ListQuery, 'status' | 'parent' | 'limit' | 'cursor'>): Promise<SessionList>
   /** Branches after an ended turn. */
   fork(id: string, options?: ForkOptions): Promise<RemoteSession>
   /** Removes a session for good. */

@@ -41,7 +41,8 @@ export async function* followEvents(
       if (isBehind && !hasEnded) {
         bufferedRecords = 0
         // One record more than is needed, for the id of the turn that the reply so far belongs to.
-        for await (const records of readBatches(store, sessionId, Math.max(0, seen.seq - 1))) {
+        const from = Math.max(0, seen.seq - 1)
+        for await (const records of readBatches(store, sessionId, from, Infinity, MOST_BUFFERED_RECORDS)) {
           for (const record of records) {
             if (record.type !== 'message.received' && record.type !== 'message.withdrawn')
               turnId = record.turnId

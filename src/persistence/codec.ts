@@ -67,11 +67,12 @@ export async function* readBatches(
   id: string,
   after = 0,
   until = Infinity,
+  size = BATCH_SIZE,
 ): AsyncGenerator<LogRecord[]> {
-  for (let seq = after; seq < until; seq += BATCH_SIZE) {
-    const records = await readRecords(store, id, seq, Math.min(BATCH_SIZE, until - seq))
+  for (let seq = after; seq < until; seq += size) {
+    const records = await readRecords(store, id, seq, Math.min(size, until - seq))
     if (records.length > 0) yield records
-    if (records.length < BATCH_SIZE) return
+    if (records.length < size) return
   }
 }
 

@@ -1,4 +1,5 @@
 import { HttpError } from '../client/protocol.js'
+import { clipMiddle } from '../conversation/clip.js'
 import { type ErrorCode, messageOf, TurnwiseError } from '../conversation/errors.js'
 import type { Settings } from './options.js'
 
@@ -14,7 +15,7 @@ const STATUS: Partial<Record<ErrorCode, number>> = {
 }
 
 /** A body can have a fault in each of its values. */
-const clipped = (message: string) => (message.length > 2000 ? `${message.slice(0, 2000)}…` : message)
+const clipped = (error: unknown) => clipMiddle(messageOf(error), 2000, 'Mend the others first.')
 
 export const STORE_FAILED = 'The server cannot write to its store. Try again later.'
 
@@ -22,7 +23,7 @@ export const STORE_FAILED = 'The server cannot write to its store. Try again lat
 export function toHttpError(error: unknown, { onError }: Settings): HttpError {
   if (error instanceof HttpError) return error
   const code = error instanceof TurnwiseError ? error.code : undefined
-  if (code && STATUS[code]) return new HttpError(STATUS[code], code, clipped(messageOf(error)))
+  if (code && STATUS[code]) return new HttpError(STATUS[code], code, clipped(error))
   if (code === 'closed') return new HttpError(503, code, 'The server is shutting down. Try again shortly.')
   onError(error)
   if (code === 'store_failed') return new HttpError(503, code, STORE_FAILED)

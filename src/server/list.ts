@@ -13,8 +13,8 @@ const place = z.object({ id: z.string(), createdAt: z.number(), from: z.string()
 export async function listSessions({
   settings: { harness, identify, authorize },
   caller,
-  input: { status, limit, cursor },
-}: Call<{ status?: SessionStatus; limit: number; cursor?: string }>): Promise<SessionList> {
+  input: { limit, cursor, ...filter },
+}: Call<{ status?: SessionStatus; parent?: string; limit: number; cursor?: string }>): Promise<SessionList> {
   // The store's cursors count everyone's sessions, so where there are many users the scan starts at the top.
   const isShared = !!(identify ?? authorize)
   const sessions: SessionInfo[] = []
@@ -22,7 +22,7 @@ export async function listSessions({
   let from = isShared ? undefined : start?.from
   do {
     const size = isShared ? SCAN_SIZE : limit + 1
-    const page = await harness.list({ status, meta: caller.owner, limit: size, cursor: from })
+    const page = await harness.list({ ...filter, meta: caller.owner, limit: size, cursor: from })
     for (const info of page.sessions) {
       const { id, createdAt } = info
       if (start && id !== start.id && createdAt >= start.createdAt) continue

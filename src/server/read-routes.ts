@@ -18,6 +18,7 @@ export const readRoutes = [
     action: 'list',
     input: z.strictObject({
       status: schemas.status.optional(),
+      parent: z.string().optional().describe("Only this session's subagents."),
       limit: pageSize(100, 1000),
       cursor: z.string().optional(),
     }),

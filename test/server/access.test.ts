@@ -121,23 +121,17 @@ describe.for([
   })
 
   test("a subagent's session is read by its parent's owner, and driven by nobody", async () => {
-    const { url, harness } = await startServer({ model: scriptedModel(echo) }, hooks)
+    const helper = defineAgent({ model: scriptedModel(echo), builtins: false })
+    const model = scriptedModel([calls('helper', { prompt: 'Look' }), 'Done.'])
+    const { url } = await startServer({ model, subagents: { helper } }, hooks)
     const [ann, bob] = [as(url, 'ann'), as(url, 'bob')]
     await ann.session('ann:1').send('Hi')
-    const child = {
-      turnwise: 1,
-      id: 'bob:child',
-      agent: 'default',
-      meta: { user: 'ann' },
-      parent: 'ann:1',
-      records: 0,
-    }
-    await harness.import(JSON.stringify(child))
-    expect((await ann.session('bob:child').state()).info.parent).toBe('ann:1')
-    await expect(bob.session('bob:child').state()).rejects.toMatchObject({ status: 403 })
-    await expect(ann.session('bob:child').send('Hi')).rejects.toMatchObject({ status: 403 })
-    expect(idsOf(await bob.list())).toEqual([])
-    expect(idsOf(await ann.list())).toEqual(['bob:child', 'ann:1'])
+    const [child] = idsOf(await ann.list({ parent: 'ann:1' }))
+    expect((await ann.session(child).transcript()).at(-1).content).toBe('You said: Look')
+    await expect(bob.session(child).state()).rejects.toMatchObject({ status: 403 })
+    await expect(ann.session(child).send('Hi')).rejects.toMatchObject({ status: 403 })
+    await expect(ann.delete(child)).rejects.toMatchObject({ status: 403 })
+    expect([await bob.list(), await bob.list({ parent: 'ann:1' })].flatMap(idsOf)).toEqual([])
   })
 })
 

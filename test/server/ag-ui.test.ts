@@ -1,5 +1,6 @@
 import { HttpAgent } from '@ag-ui/client'
 import { EventSchemas } from '@ag-ui/core/schemas'
+import { defineAgent } from 'turnwise'
 import { calls, fails, gate, says, scriptedModel } from 'turnwise/testing'
 import { expect, onTestFinished, test } from 'vitest'
 import { said, tool } from '../support/agent.js'
@@ -213,4 +214,19 @@ test('an inline image reaches the model, and one by URL is refused', async () =>
   expect([refused.status, await refused.text()]).toEqual([400, expect.stringContaining('data inline')])
   await frontEnd(url, image({ type: 'data', value: 'AAAA', mimeType: 'image/png' })).agent.runAgent()
   expect(model.rawRequests[0]).toContain('data:image/png;base64,AAAA')
+})
+
+test("a subagent's approval is an interrupt of its parent's run", async () => {
+  const deploy = tool(undefined, { approval: true })
+  const helper = defineAgent({
+    model: scriptedModel([calls('deploy'), 'Deployed.']),
+    builtins: false,
+    tools: { deploy },
+  })
+  const model = scriptedModel([calls('helper', { prompt: 'Deploy' }), 'Done.'])
+  const { agent } = frontEnd((await startServer({ model, subagents: { helper } })).url, [user('u1', 'Go')])
+  await agent.runAgent()
+  const [{ id, metadata }] = agent.pendingInterrupts
+  await agent.runAgent({ resume: [{ interruptId: id, status: 'resolved', payload: { approved: true } }] })
+  expect([metadata.name, ...shown(agent).slice(2)]).toEqual(['deploy', 'tool: Deployed.', 'assistant: Done.'])
 })

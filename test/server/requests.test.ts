@@ -225,5 +225,5 @@ test('a body of very many values is refused, and one with many faults gets a sho
     return (await (await request('POST', '/ag-ui', run)).json()).error.message
   }
   expect(await refusal(1_000_000)).toContain('over 200000 values')
-  expect(await refusal(1000)).toMatch(/^The body: messages\.0\.id: .{0,2000}$/)
+  expect(await refusal(1000)).toMatch(/^The body: messages\.0\.id: .{0,2100}$/s)
 })
