@@ -88,6 +88,10 @@ const CHECKS: Record<string, (sandbox: Sandbox) => Promise<void>> = {
     await sandbox.writeFile(path, 'kept')
     assert.equal(await stdout(sandbox, `cat '${path}'; rm '${path}'`), 'kept')
   },
+  async 'has everyday commands'(sandbox) {
+    const script = 'd=$(mktemp -d); echo b > $d/f; cp -r $d c; mv c m; sed s/b/a/ m/f; ln -s /absent l; rm -rf m l $d; ls'
+    assert.equal(await stdout(sandbox, script), 'a\n')
+  },
   async 'can run ripgrep'(sandbox) {
     await sandbox.writeFile('src/a.txt', 'hay\nneedle\n')
     const result = await (sandbox.ripgrep?.(['-e', 'need'], 'src') ?? sandbox.exec('rg -e need -- src'))

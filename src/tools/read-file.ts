@@ -1,3 +1,4 @@
+import { StringDecoder } from 'node:string_decoder'
 import * as z from 'zod'
 import { defineTool, type ToolContext, toolContent } from './define-tool.js'
 import { imageType, MAX_IMAGE_BYTES } from './files/image-type.js'
@@ -9,7 +10,8 @@ import { outputRoom } from './output-room.js'
 const PIECE_BYTES = 2 ** 19
 
 async function* textOf(path: string, start: Buffer, encoding: Encoding, { sandbox, signal }: ToolContext) {
-  const decoder = encoding === 'utf-8' ? new TextDecoder(encoding, { ignoreBOM: true }) : undefined
+  // A piece may end in the middle of a UTF-8 character.
+  const utf8 = new StringDecoder()
   const isWhole = start.length <= MAX_FILE_BYTES
   // Old Mac files end their lines with CR alone.
   const crOnly = isWhole && !start.includes('\n')
@@ -20,9 +22,7 @@ async function* textOf(path: string, start: Buffer, encoding: Encoding, { sandbo
       ? start.subarray(offset, offset + PIECE_BYTES)
       : asBuffer(await sandbox.readFile(path, { offset, length: PIECE_BYTES }))
     if (bytes.length === 0) return
-    const last = bytes.length < PIECE_BYTES
-    const text =
-      (!(last && offset === 0) && decoder?.decode(bytes, { stream: true })) || decode(bytes, encoding)
+    const text = encoding === 'utf-8' ? utf8.write(bytes) : decode(bytes, encoding)
     const lines = crOnly ? text.replaceAll('\r', '\n') : text
     yield offset === 0 && lines.startsWith(BOM) ? lines.slice(1) : lines
   }

@@ -7,7 +7,7 @@ import { BOM, encodeLike, lineEndOf } from './files/text-encoding.js'
 function inStyleOf(old: string, content: string): string {
   const usual = lineEndOf(old)
   const bom = old.startsWith(BOM) && !content.startsWith(BOM) ? BOM : ''
-  if (!usual || !old.includes('\r')) return bom + content
+  if (!usual || !(old.includes('\r') || content.includes('\r'))) return bom + content
   const lines = (text: string) => text.split(/(?<=\n)/)
   const bare = (line: string) => line.replace(/\r?\n$/, '')
   const oldEnds = new Map<string, string[]>()

@@ -128,6 +128,17 @@ describe.skipIf(!hasBubblewrap)('git in bubblewrap', () => {
     expect(await bash('git mv lib/f g; git mv shared.cfg x; ls g')).toMatch(/^g\n/)
   })
 
+  test("a submodule's .git file and config are guarded", async () => {
+    const workspace = repository({})
+    git(workspace, '-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', repository({ f: '' }), 'lib')
+    const { bash, onDisk } = await drive({ workspace })
+    const paths = ['lib/.git', '.git/modules/lib/config']
+    const before = paths.map((path) => onDisk(path))
+    await bash(`for f in ${paths.join(' ')}; do echo x >> $f; rm $f; done`)
+    expect(paths.map((path) => onDisk(path))).toEqual(before)
+    expect(await bash('git commit -qm Add && git status --short')).toBe('[exit code 0]')
+  })
+
   test('config stays guarded after the user changes it, and a job that the restart ends is reported', async () => {
     const workspace = repository({})
     const { bash, onDisk } = await drive({ workspace })

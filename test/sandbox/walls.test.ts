@@ -194,6 +194,14 @@ describe.skipIf(!hasBubblewrap)('bubblewrap', () => {
     expect(await bash(`tool; grep -r canary ${homedir()}`)).toBe('tool ran\n[exit code 1]')
   })
 
+  test('a new .env is hidden even when the kernel drops its event', async () => {
+    const { workspace, bash } = await drive({ files: { a: '', b: '' } })
+    await bash('true')
+    for (let round = 0; round < 9000; round++) for (const name of ['a', 'b']) chmodSync(join(workspace, name), 0o644)
+    writeFiles(workspace, { '.env': CANARY })
+    expect(await bash('cat .env')).toContain('The sandbox hides this file')
+  })
+
   test('system folders cannot be written, and a command has no privilege', async () => {
     const { bash } = await drive()
     const check =

@@ -107,6 +107,13 @@ describe.skipIf(!hasBubblewrap)('in bubblewrap', () => {
   })
 })
 
+test('on a small window both streams fit, each with its tail, and the exit code', async () => {
+  const { bash } = await drive({ contextWindow: 16_000 })
+  const result = await bash('seq -f 你好%g 20000; seq -f e%g 20000 >&2; exit 4')
+  expect(Buffer.byteLength(result)).toBeLessThanOrEqual(16_000)
+  expect(result).toMatch(/^你好1\n.*\n你好20000\n\[stderr]\ne1\n.*\ne20000\n\[exit code 4]$/s)
+})
+
 test('the description names the shell, and a turn with no sandbox call starts nothing', async () => {
   const workspace = join(scratch(), 'unmade')
   const before = processesWith('', process.pid)

@@ -28,6 +28,9 @@ export function virtualFiles(locate: Locate, roots: string[]) {
 
   const isVisible = (path: string) => attempt(() => locate(path, 'read', false))
 
+  /** rm looks at a symlink's target first, and must be able to remove one that leads nowhere allowed. */
+  const statOrLink = (path: string) => attempt(() => fs.statSync(locate(path, 'read'))) ?? fs.lstatSync(locate(path, 'read', false))
+
   function writable(path: string): string {
     const real = locate(path, 'write')
     const entry = entryAt(real)
@@ -48,7 +51,7 @@ export function virtualFiles(locate: Locate, roots: string[]) {
     read: (path: string): Uint8Array => readRange(locate, path, {}),
     write: (path: string, bytes: Uint8Array) => fs.writeFileSync(writable(path), bytes),
     append: (path: string, bytes: Uint8Array) => fs.appendFileSync(writable(path), bytes),
-    stat: (path: string) => (leadsToRoot(path) ? FOLDER : describe(fs.statSync(locate(path, 'read')))),
+    stat: (path: string) => (leadsToRoot(path) ? FOLDER : describe(statOrLink(path))),
     lstat: (path: string) =>
       leadsToRoot(path) ? FOLDER : describe(fs.lstatSync(locate(path, 'read', false))),
     readdir: (path: string) =>
@@ -60,6 +63,10 @@ export function virtualFiles(locate: Locate, roots: string[]) {
     realpath: (path: string) => (leadsToRoot(path) ? path : fs.realpathSync(locate(path, 'read'))),
     mkdir: (path: string, options?: { recursive?: boolean }) =>
       void fs.mkdirSync(locate(path, 'write'), options),
+    createExclusive(path: string, { mode, directory }: { mode: number; directory?: boolean }): void {
+      if (directory) fs.mkdirSync(locate(path, 'write', false), mode & 0o777)
+      else fs.writeFileSync(locate(path, 'write', false), '', { mode: mode & 0o777, flag: 'wx' })
+    },
     chmod: (path: string, mode: number) => fs.chmodSync(locate(path, 'write'), mode & 0o777),
     utimes: (path: string, atime: Date, mtime: Date) => fs.utimesSync(locate(path, 'write'), atime, mtime),
     symlink: (target: string, path: string) => fs.symlinkSync(target, locate(path, 'write', false)),
