@@ -39,7 +39,8 @@ const CHECKS: Record<string, (sandbox: Sandbox) => Promise<void>> = {
     const chunks: Uint8Array[] = []
     const result = await sandbox.exec('seq 1 20000', { onOutput: (_stream, chunk) => chunks.push(chunk) })
     const expected = Array.from({ length: 20000 }, (_, at) => `${at + 1}\n`).join('')
-    assert.equal(Buffer.concat(chunks) + result.stdout, expected)
+    // Node's diff of two long values can use up all memory.
+    assert.ok(Buffer.concat(chunks) + result.stdout === expected, 'Output was lost, repeated or reordered.')
   },
   async 'gives a command no stdin'(sandbox) {
     assert.equal(await stdout(sandbox, 'cat; read x || echo none'), 'none\n')
@@ -65,7 +66,8 @@ const CHECKS: Record<string, (sandbox: Sandbox) => Promise<void>> = {
     const bytes = Buffer.from(Array.from({ length: 300_000 }, (_, at) => at % 256))
     await sandbox.writeFile('bytes', bytes)
     assert.ok(bytes.equals(await sandbox.readFile('bytes')))
-    assert.deepEqual([...(await sandbox.readFile('bytes', { offset: 254, length: 3 }))], [254, 255, 0])
+    const part = await sandbox.readFile('bytes', { offset: 254, length: 3 })
+    assert.deepEqual([part.length, ...part.subarray(0, 3)], [3, 254, 255, 0])
     assert.equal((await sandbox.readFile('bytes', { offset: 299_999, length: 9 })).length, 1)
     assert.equal((await sandbox.readFile('bytes', { offset: 400_000, length: 9 })).length, 0)
   },
@@ -89,7 +91,8 @@ const CHECKS: Record<string, (sandbox: Sandbox) => Promise<void>> = {
     assert.equal(await stdout(sandbox, `cat '${path}'; rm '${path}'`), 'kept')
   },
   async 'has everyday commands'(sandbox) {
-    const script = 'd=$(mktemp -d); echo b > $d/f; cp -r $d c; mv c m; sed s/b/a/ m/f; ln -s /absent l; rm -rf m l $d; ls'
+    const script =
+      'd=$(mktemp -d); echo b > $d/f; cp -r $d c; mv c m; sed s/b/a/ m/f; ln -s /absent l; rm -rf m l $d; ls'
     assert.equal(await stdout(sandbox, script), 'a\n')
   },
   async 'can run ripgrep'(sandbox) {

@@ -197,7 +197,8 @@ describe.skipIf(!hasBubblewrap)('bubblewrap', () => {
   test('a new .env is hidden even when the kernel drops its event', async () => {
     const { workspace, bash } = await drive({ files: { a: '', b: '' } })
     await bash('true')
-    for (let round = 0; round < 9000; round++) for (const name of ['a', 'b']) chmodSync(join(workspace, name), 0o644)
+    for (let round = 0; round < 9000; round++)
+      for (const name of ['a', 'b']) chmodSync(join(workspace, name), 0o644)
     writeFiles(workspace, { '.env': CANARY })
     expect(await bash('cat .env')).toContain('The sandbox hides this file')
   })

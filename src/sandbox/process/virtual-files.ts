@@ -29,7 +29,8 @@ export function virtualFiles(locate: Locate, roots: string[]) {
   const isVisible = (path: string) => attempt(() => locate(path, 'read', false))
 
   /** rm looks at a symlink's target first, and must be able to remove one that leads nowhere allowed. */
-  const statOrLink = (path: string) => attempt(() => fs.statSync(locate(path, 'read'))) ?? fs.lstatSync(locate(path, 'read', false))
+  const statOrLink = (path: string) =>
+    attempt(() => fs.statSync(locate(path, 'read'))) ?? fs.lstatSync(locate(path, 'read', false))
 
   function writable(path: string): string {
     const real = locate(path, 'write')

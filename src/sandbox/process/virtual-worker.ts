@@ -29,7 +29,8 @@ const encodingOf = (options?: Encoding) =>
 const bytesOf = (content: FileContent, options?: Encoding) =>
   typeof content === 'string' ? Buffer.from(content, encodingOf(options)) : content
 
-const FORWARDED = 'stat lstat readdir readlink realpath mkdir createExclusive chmod utimes symlink link mv rm cp'.split(' ')
+const FORWARDED =
+  'stat lstat readdir readlink realpath mkdir createExclusive chmod utimes symlink link mv rm cp'.split(' ')
 const disk = {
   ...Object.fromEntries(FORWARDED.map((method) => [method, ask.bind(null, method as keyof VirtualFiles)])),
   readFileBuffer: (path: string) => ask('read', path),
