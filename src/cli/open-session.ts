@@ -17,7 +17,8 @@ export async function lastUsed(
   do {
     const page = await harness.list({ agent: harness.agent.name, limit: 1000, cursor })
     for (const info of page.sessions) {
-      if (info.parent === undefined && passes(info) && info.updatedAt > (last?.updatedAt ?? 0)) last = info
+      const isCandidate = info.parent === undefined && info.seq > 0 && passes(info)
+      if (isCandidate && info.updatedAt > (last?.updatedAt ?? 0)) last = info
     }
     cursor = page.cursor
   } while (cursor)

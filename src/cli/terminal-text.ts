@@ -15,18 +15,17 @@ export function terminalLine(text: string, length = 200): string {
   return line.length > length || start !== text ? `${line.slice(0, length - 1).toWellFormed()}…` : line
 }
 
-/** JSON with nothing left out, and each unsafe character as an escape. */
-export const terminalJson = (value: unknown, indent?: number): string =>
-  JSON.stringify(value, undefined, indent).replace(
-    DISGUISES,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  )
+/** Text with nothing left out, and each unsafe character as an escape. */
+export const terminalEscaped = (text: string): string =>
+  text.replace(DISGUISES, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`)
 
-/** Text as one word of a shell command. */
+/** JSON that is safe to print, and parses to the same value. */
+export const terminalJson = (value: unknown, indent?: number): string =>
+  terminalEscaped(JSON.stringify(value, undefined, indent))
+
+/** Text as one word of a shell command, on one line. */
 export function shellWord(text: string): string {
   if (/^[\w@%+=:,./-]+$/.test(text)) return text
-  const escaped = text.replace(/['\\]/g, '\\$&').replace(DISGUISES, (mark) => terminalJson(mark).slice(1, -1))
-  return text.search(DISGUISES) < 0
-    ? `'${text.replaceAll("'", "'\\''")}'`
-    : `$'${escaped.replaceAll('\n', '\\n')}'`
+  if (terminalEscaped(text) === text && !text.includes('\n')) return `'${text.replaceAll("'", "'\\''")}'`
+  return `$'${terminalEscaped(text.replace(/['\\]/g, '\\$&')).replaceAll('\n', '\\n')}'`
 }

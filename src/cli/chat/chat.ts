@@ -19,12 +19,13 @@ export async function chat(flags: SessionFlags): Promise<void> {
   const screen = new Screen(Object.keys(COMMANDS))
   const stopper = new Stopper(harness, screen)
   const conversation = new Conversation(harness, screen, flags)
-  stopper.resumeCommand = () => conversation.session && sameCommand('chat', flags, conversation.session.id)
   conversation.leave = () => stopper.stop(EXIT.completed)
 
   await stopper.exitAfter(async () => {
     const session = await openSession(harness, await chooseSession(harness, flags), flags)
     conversation.session = session
+    stopper.resumeCommand = () =>
+      conversation.view.seq > 0 ? sameCommand('chat', flags, conversation.session.id) : undefined
     greet(conversation)
     await conversation.follow(session)
     handleCtrlC(conversation)
@@ -49,9 +50,7 @@ function greet({ screen, session, view, harness }: Conversation): void {
   const last = view.messages.at(-1)
   if (request) screen.line(`\n> ${terminalLine(textOf(request.content), 500)}`, 'bold')
   if (last?.role === 'assistant' && last.content) screen.text(`${last.content}\n`)
-  if (view.status !== 'running') return
-  screen.line('Resuming an unfinished turn.', 'yellow')
-  screen.activity('Thinking')
+  if (view.status === 'running') screen.activity('Working')
 }
 
 /** Ctrl-C cancels the turn, or else drops what is typed. With neither, a second one leaves. */

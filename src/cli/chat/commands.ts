@@ -42,8 +42,7 @@ export const COMMANDS: Record<string, ChatCommand> = {
       // The settings that flags gave belong to the first model, or to its server.
       const inherited = flags.baseUrl === undefined ? {} : flags
       const contextWindow = window === undefined ? inherited.contextWindow : wholeNumber(window)
-      await session.setModel(modelFromFlags({ ...inherited, model: id, contextWindow }, options))
-      await chat.measure()
+      await chat.setModel(modelFromFlags({ ...inherited, model: id, contextWindow }, options))
       screen.line(`The next turn uses ${id}.`, 'dim')
     },
   },
@@ -53,7 +52,7 @@ export const COMMANDS: Record<string, ChatCommand> = {
     async run(chat, words) {
       if (chat.view.status !== 'idle') throw misuse('A turn is under way. Let it end, or press Ctrl-C.')
       const { id } = chat.session
-      await chat.follow(await chat.harness.fork(id, { as: words.join(' ') || newSessionId() }))
+      await chat.fork(words.join(' ') || newSessionId())
       chat.screen.line(
         `This is now session ${shellWord(chat.session.id)}. ${shellWord(id)} stays as it was.`,
         'dim',

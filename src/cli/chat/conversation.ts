@@ -4,6 +4,7 @@ import type { SessionEvent } from '../../conversation/events.js'
 import { wasApplied } from '../../conversation/records.js'
 import type { SessionView } from '../../conversation/view.js'
 import type { Harness, Session } from '../../harness/types.js'
+import type { ModelSpec } from '../../models/spec.js'
 import { Narrator } from '../display/narrator.js'
 import { approvalText, count, dollars } from '../display/wording.js'
 import type { SessionFlags } from '../flags.js'
@@ -18,6 +19,7 @@ export class Conversation {
   #context = { model: '', tokens: 0, window: 0 }
   /** The call whose input is on the screen. Only that one can be answered. */
   #askedCall?: string
+  #chosenModel?: ModelSpec
   #stopFollowing?: () => void
 
   constructor(
@@ -42,11 +44,23 @@ export class Conversation {
     this.#stopFollowing = () => subscriptions.map((subscription) => subscription.unsubscribe())
     this.screen.describe = () => this.#describe()
     this.#context.tokens = this.view.progress.lastReply?.tokens ?? estimateMessages(await session.context())
-    await this.measure()
+    await this.#measure()
     this.#ask()
   }
 
-  async measure(): Promise<void> {
+  async setModel(model: ModelSpec): Promise<void> {
+    await this.session.setModel(model)
+    this.#chosenModel = model
+    await this.#measure()
+  }
+
+  /** A fork ends with the latest turn, and knows nothing of a model that was chosen here. */
+  async fork(as: string): Promise<void> {
+    await this.follow(await this.harness.fork(this.session.id, { as }))
+    if (this.#chosenModel) await this.setModel(this.#chosenModel)
+  }
+
+  async #measure(): Promise<void> {
     const { model, budget } = await this.session.state()
     Object.assign(this.#context, { model: model.id, window: budget.window })
     this.screen.draw()
@@ -87,7 +101,7 @@ export class Conversation {
     if (event.error) this.complain(`${event.error.message} (${event.error.code})`)
     if (event.status === 'cancelled') this.screen.line('Cancelled.', 'yellow')
     // An overflow may have shown the window to be smaller.
-    this.measure().catch(() => {})
+    this.#measure().catch(() => {})
   }
 
   #describe(): { prompt: string; status: string } {

@@ -18,11 +18,12 @@ const say = (text: string) => console.log(`\n${paint(process.stdout, text, 'bold
 
 /** Runs the real `turnwise run` twice against a scripted model, and kills the first. */
 export async function demo(): Promise<void> {
-  const folder = mkdtempSync(join(tmpdir(), 'turnwise-demo-'))
+  const scratch = mkdtempSync(join(tmpdir(), 'turnwise-demo-'))
+  const folder = mkdtempSync(join(scratch, 'project-'))
   let agent: ChildProcess | undefined
   process.on('exit', () => {
     agent?.kill('SIGKILL')
-    rmSync(folder, { recursive: true, force: true, maxRetries: 3 })
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 3 })
   })
   process.on('SIGINT', () => process.exit(EXIT.cancelled)).on('SIGTERM', () => process.exit(EXIT.terminated))
   for (const [name, content] of Object.entries(FILES)) writeFileSync(join(folder, name), content)
@@ -36,7 +37,13 @@ export async function demo(): Promise<void> {
   const run = (...prompt: string[]) => {
     const flags = ['--model', 'scripted', '--base-url', server.url, '--context-window', `${CONTEXT_WINDOW}`]
     const command = [`${process.argv[1]}`, 'run', ...prompt, ...flags, '--session', 'demo', '--states']
-    agent = spawn(process.execPath, command, { cwd: folder, stdio: ['ignore', 'inherit', process.stdout] })
+    // A killed process cannot remove its temporary files.
+    const env = { ...process.env, TMPDIR: scratch }
+    agent = spawn(process.execPath, command, {
+      cwd: folder,
+      env,
+      stdio: ['ignore', 'inherit', process.stdout],
+    })
     return once(agent, 'exit')
   }
 

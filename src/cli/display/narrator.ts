@@ -1,6 +1,7 @@
 import type { SessionEvent } from '../../conversation/events.js'
-import type { ToolCall } from '../../conversation/messages.js'
+import { type ToolCall, textOf } from '../../conversation/messages.js'
 import type { RecordOf } from '../../conversation/records.js'
+import { terminalLine } from '../terminal-text.js'
 import type { Display } from './display.js'
 import { callLine, compactionLine, resultLine } from './wording.js'
 
@@ -19,6 +20,9 @@ export class Narrator {
     switch (event.type) {
       case 'turn.resumed':
         display.line('Resuming an unfinished turn.', 'yellow')
+        break
+      case 'message.joined':
+        display.line(`↳ ${terminalLine(textOf(event.content))}`, 'dim')
         break
       case 'model.started':
         display.activity('Thinking')

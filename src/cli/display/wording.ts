@@ -1,7 +1,7 @@
 import { type Content, type ToolCall, textOf } from '../../conversation/messages.js'
 import type { Approval, CompactionReport } from '../../conversation/records.js'
 import type { Usage } from '../../conversation/usage.js'
-import { terminalJson, terminalLine } from '../terminal-text.js'
+import { terminalEscaped, terminalJson, terminalLine } from '../terminal-text.js'
 
 const SUBJECTS = ['command', 'pattern', 'path', 'url', 'query']
 
@@ -21,15 +21,25 @@ export function callLine({ name, arguments: json }: Pick<ToolCall, 'name' | 'arg
   return `● ${terminalLine(json === '{}' ? name : `${name}: ${subject ?? json}`, 120)}`
 }
 
+/** The first line, and the last if it is a note such as the exit code. */
 export function resultLine(content: Content): string {
   const [first = '', ...rest] = textOf(content).trim().split('\n')
-  const more = rest.length > 0 ? ` (+${rest.length} ${rest.length === 1 ? 'line' : 'lines'})` : ''
-  return `${terminalLine(first, 100) || '(no output)'}${more}`
+  const note = /^\[.*\]$/.test(rest.at(-1) ?? '') ? terminalLine(rest.pop() ?? '', 60) : ''
+  const more = rest.length > 0 && `(+${rest.length} ${rest.length === 1 ? 'line' : 'lines'})`
+  return [terminalLine(first, 100) || '(no output)', more, note].filter(Boolean).join(' ')
 }
 
-/** Nothing is cut or hidden: this is what a person decides on. */
-export const approvalText = ({ name, input }: Approval): string =>
-  `${terminalLine(name)} needs approval to run with ${terminalJson(input, 2)}`
+/** Nothing is cut or hidden, and no value can pass for another field: this is what a person decides on. */
+export function approvalText({ name, input }: Approval): string {
+  const fields = Object.entries(Object(input)).map(([key, value]) => {
+    const isBlock = typeof value === 'string' && value.includes('\n')
+    const shown = isBlock
+      ? `\n${terminalEscaped(value.replaceAll('\t', '    '))}`.replaceAll('\n', '\n  │ ')
+      : ` ${terminalJson(value)}`
+    return `  ${terminalJson(key).slice(1, -1)}:${shown}`
+  })
+  return [`${terminalLine(name)} needs approval.`, ...fields].join('\n')
+}
 
 export function compactionLine({
   reason,

@@ -51,7 +51,7 @@ function linesOf(record: LogRecord, full: boolean): Line[] {
         ],
       ]
     case 'approval.requested':
-      return [[`${approvalText(record)} (${record.callId})`, 'yellow']]
+      return [[`${record.callId}: ${approvalText(record)}`, 'yellow']]
     case 'approval.answered':
       return [[`${record.approved ? 'Approved' : 'Denied'} ${record.callId}`, 'yellow']]
     case 'compaction.ended':
