@@ -34,7 +34,8 @@ function proxyFor(scheme: 'http' | 'https'): string {
 
 const agents: Record<string, Http.Agent> = {}
 
-function postDirectly(url: URL, { headers, body, signal }: Post): Promise<Answer> {
+function postDirectly(url: URL, message: Post): Promise<Answer> {
+  const { headers, body, signal } = message
   // Importing `node:http` would also load all of Node's WebSocket and fetch.
   const http = process.getBuiltinModule(url.protocol.slice(0, -1)) as typeof Http
   agents[url.protocol] ??= new http.Agent({ keepAlive: true, timeout: SOCKET_TIMEOUT_MS })
@@ -42,7 +43,9 @@ function postDirectly(url: URL, { headers, body, signal }: Post): Promise<Answer
     const request = http.request(url, { method: 'POST', headers, agent: agents[url.protocol] })
     // Node's own `signal` option can raise an uncaught error on a socket that is on its way back to the pool.
     signal.addEventListener('abort', () => request.destroy(), { once: true })
+    let hasAnswer = false
     request.on('response', (response) => {
+      hasAnswer = true
       resolve({
         status: response.statusCode ?? 0,
         headers: response.headers as Answer['headers'],
@@ -53,7 +56,13 @@ function postDirectly(url: URL, { headers, body, signal }: Post): Promise<Answer
       if (request.socket?.connecting)
         request.destroy(Object.assign(new Error('no answer'), { code: 'CONNECT_TIMEOUT' }))
     })
-    request.on('error', reject).end(body)
+    request.on('error', (error: NodeJS.ErrnoException) => {
+      // A server may close a kept connection just as it is used again. llama.cpp does after each stream.
+      const wasStale = request.reusedSocket && !hasAnswer && /^(ECONNRESET|EPIPE)$/.test(error.code ?? '')
+      if (wasStale && !signal.aborted) resolve(postDirectly(url, message))
+      else reject(error)
+    })
+    request.end(body)
   })
 }
 
