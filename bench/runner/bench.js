@@ -40,7 +40,7 @@ export async function startBench({ subjects, repeats, limitMs, profileFolder }) 
     async runScript(script, job) {
       const cwd = job.folder ?? folder()
       const execArgv = ['--expose-gc', ...bench.nodeFlags(job.label)]
-      const spawnedAt = now()
+      const startedAt = now()
       const child = fork(script, [JSON.stringify({ ...job, folder: cwd })], { cwd, env: bench.env, execArgv })
       let result
       child.on('message', (message) => {
@@ -49,7 +49,7 @@ export async function startBench({ subjects, repeats, limitMs, profileFolder }) 
       const [code, signal] = await once(child, 'close')
       if (!job.folder) rmSync(cwd, { recursive: true })
       if (!result) throw new Error(`${job.label ?? script} ended with ${signal ?? code} and gave no result.`)
-      return { ...result, spawnedAt }
+      return { startedAt, ...result }
     },
 
     /** Runs each name in turn, `times` over, and gives `{ name: results }`. A run that was cut short is not repeated. */

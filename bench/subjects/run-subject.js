@@ -1,27 +1,29 @@
 import assert from 'node:assert/strict'
 
-const DRIVE = new URL('drive.js', import.meta.url)
-
-export const sessionIds = (count) => Array.from({ length: count }, (_, index) => `s${index}`)
-
 /** Runs one turn of `steps` steps in each session, and checks that the work was done. */
-export async function runSubject(bench, subject, { shape, sessions = 1, ...work }) {
-  const job = {
-    subject,
-    label: subject,
-    warmUp: true,
-    limitMs: bench.limitMs,
-    ...work,
-    sessions: sessionIds(sessions),
-  }
-  const run = await bench.mock.serve(shape, (model) => bench.runScript(DRIVE, { ...model, ...job }))
+async function runChecked(bench, script, { shape, sessions = 1, ...work }) {
+  const job = { ...work, sessions: Array.from({ length: sessions }, (_, index) => `s${index}`) }
+  const url = new URL(script, import.meta.url)
+  const run = await bench.mock.serve(shape, (model) => bench.runScript(url, { ...model, ...job }))
   if (!run.cutShort) checkRun(run, job)
   return run
 }
 
+export const runSubject = (bench, subject, work) =>
+  runChecked(bench, 'drive.js', { subject, label: subject, warmUp: true, limitMs: bench.limitMs, ...work })
+
+/** The same work, by way of a job that starts the `turnwise` command. */
+export const runCommand = (bench, subject, work) =>
+  runChecked(bench, `../jobs/${subject}.js`, {
+    subject,
+    label: 'client',
+    nodeFlags: bench.nodeFlags(subject),
+    ...work,
+  })
+
 /** Throws unless the subject made every step, sent its whole history and saw every delta. */
 export function checkRun({ seen, shape, characters }, { subject, sessions, steps, storedSteps }) {
-  // The request holds one tag, and so does each call and each result.
+  // The user's message holds one tag, and so does each call and each result.
   const tagsOf = (turnSteps) => (turnSteps === undefined ? 0 : 1 + 2 * turnSteps * shape.calls)
   for (const id of sessions) {
     const { arrivals, tags, leastGrowth } = seen.sessions[id] ?? {}
@@ -32,7 +34,3 @@ export function checkRun({ seen, shape, characters }, { subject, sessions, steps
   const streamed = sessions.length * (steps + 1) * shape.deltas * shape.word.length
   assert.equal(characters, streamed, `${subject} saw ${characters} of ${streamed} streamed characters.`)
 }
-
-/** Runs every subject on the same work, interleaved. */
-export const runSubjects = (bench, work, times) =>
-  bench.interleave(bench.subjects, (subject) => runSubject(bench, subject, work), times)

@@ -1,25 +1,29 @@
 import { cpSync, rmSync } from 'node:fs'
 import { againstPeers } from '../runner/rows.js'
-import { runSubject, runSubjects } from '../subjects/run-subject.js'
+import { runSubject } from '../subjects/run-subject.js'
 
 export const cpuPerStep = (steps) => ({ measure: 'CPU ms a step', read: ({ cpuMs }) => cpuMs / steps })
 export const MANY = { sessions: 200, steps: 10 }
 export const stepsPerSecond = ({ wallMs }) => (MANY.sessions * MANY.steps * 1000) / wallMs
 
 const memory = { measure: 'peak MB', read: ({ peakMb }) => peakMb, atLeast: 2 }
-const firstRequest = {
+export const firstRequest = {
   measure: 'ms to the first request',
-  read: ({ seen, spawnedAt }) => seen.sessions.s0.arrivals[0] - spawnedAt,
+  read: ({ seen, startedAt }) => seen.sessions.s0.arrivals[0] - startedAt,
   atLeast: 2,
 }
-const START = { steps: 0, warmUp: false, limitMs: 0 }
+export const START = { steps: 0, warmUp: false, limitMs: 0 }
 /** A start is short and noisy, so it gets more runs. */
 const startRuns = (bench) => bench.repeats + 2
 
 const compare = (work, measures, times) => ({
   hasPeers: true,
   async run(bench) {
-    const results = await runSubjects(bench, work, times?.(bench))
+    const results = await bench.interleave(
+      bench.subjects,
+      (name) => runSubject(bench, name, work),
+      times?.(bench),
+    )
     return measures.map((measure) => againstPeers(results, measure))
   },
 })

@@ -1,4 +1,10 @@
 import { cold, long, many, reopen, step, stream } from './beside-peers.js'
+import { history } from './history.js'
+import { http } from './http.js'
+import { idle } from './idle.js'
+import { shapes } from './shapes.js'
+import { stall } from './stall.js'
+import { tools } from './tools.js'
 
 /** Each is `{ run(bench) }`, which resolves to rows. They run in this order. */
 export const workloads = {
@@ -8,4 +14,10 @@ export const workloads = {
   stream,
   cold,
   reopen,
+  stall,
+  history,
+  tools,
+  http,
+  idle,
+  shapes,
 }
