@@ -84,7 +84,7 @@ export async function writeSession(
   try {
     if (info.seq > 0) throw exists
     await prepare?.()
-    const checkpoint = encodeCheckpoint(state, options)
+    const checkpoint = encodeCheckpoint(id, state, options)
     const commit = {
       id,
       epoch,

@@ -9,10 +9,11 @@ export interface RecordOptions extends FoldOptions {
   version?: string | number
 }
 
-const labelOf = ({ version }: RecordOptions): string => JSON.stringify([FOLD_VERSION, version])
+const labelOf = (id: string, { version }: RecordOptions): string =>
+  JSON.stringify([FOLD_VERSION, version, id])
 
-export const encodeCheckpoint = (state: LogState, options: RecordOptions): string =>
-  seal(labelOf(options), state)
+export const encodeCheckpoint = (id: string, state: LogState, options: RecordOptions): string =>
+  seal(labelOf(id, options), state)
 
 /** A session's state as of the record `until`, from its checkpoint if that is usable, and the records after it. */
 export async function loadState(
@@ -22,7 +23,7 @@ export async function loadState(
   until = Infinity,
 ): Promise<{ state: LogState; checkpointIsOutdated: boolean }> {
   const stored = await store.checkpoint(id)
-  const checkpoint = openSealed<LogState>(labelOf(options), stored)
+  const checkpoint = openSealed<LogState>(labelOf(id, options), stored)
   let state = checkpoint && checkpoint.seq <= until ? checkpoint : EMPTY_LOG
   for await (const records of readBatches(store, id, state.seq, until)) {
     for (const record of records) state = applyRecord(state, record, options)

@@ -102,7 +102,8 @@ export class Journal {
         status,
         records: records.map(encodeRecord),
         snapshot: snapshot(state.seq),
-        checkpoint: compacted || this.#needsCheckpoint ? encodeCheckpoint(state, recordOptions) : undefined,
+        checkpoint:
+          compacted || this.#needsCheckpoint ? encodeCheckpoint(id, state, recordOptions) : undefined,
       },
       sync: status !== 'running' || records.some(needsSync),
       settle: (error) => (error ? this.#fail(storeFailed(error)) : this.#succeed(records, state)),

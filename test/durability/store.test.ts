@@ -324,3 +324,20 @@ test("a store's files are private to their owner", async () => {
   expect(paths.length).toBeGreaterThan(4)
   expect(paths.filter((path) => statSync(join(folder, path)).mode & 0o077)).toEqual([])
 })
+
+test("a checkpoint that is another session's is not used", async () => {
+  const model = scriptedModel(() => 'Noted.')
+  const store = tempStore()
+  const live = await start({ model }, { store })
+  await live.session.send('Shared')
+  await (await live.harness.fork('s', { as: 'mine' })).send('Mine')
+  await live.session.send('Private')
+  await live.harness.fork('s', { as: 'other' })
+  await live.harness.close()
+
+  runSql(store, 'UPDATE checkpoints SET body = (SELECT body FROM checkpoints ORDER BY session DESC)')
+  const { harness } = await start({ model }, { store })
+  await (await harness.open('mine')).send('Go on')
+  const asked = said(model.requests.at(-1)).filter((line) => line.startsWith('user'))
+  expect(asked).toEqual(['user: Shared', 'user: Mine', 'user: Go on'])
+})
