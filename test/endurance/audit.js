@@ -59,7 +59,8 @@ function checkCalls(runs, of) {
   }
   for (const { callId } of of('reply.ended').flatMap(({ toolCalls = [] }) => toolCalls))
     assert.equal(results[callId], 1, `${callId} has ${results[callId] ?? 0} results.`)
-  for (const { callId, isError } of of('tool.ended')) assert(isError || ran.has(callId), `${callId} never ran.`)
+  for (const { callId, isError } of of('tool.ended'))
+    assert(isError || ran.has(callId), `${callId} never ran.`)
   return { toolRuns: runs.length, safeCallsRunAgain: runs.length - ran.size }
 }
 
@@ -77,7 +78,8 @@ export async function audit(folder, model) {
     assert.equal(last?.status, 'completed', `${id} did not recover: ${last?.error?.message}`)
   }
   const errors = of('turn.ended').flatMap(({ error }) => error ?? [])
-  for (const { code, message } of errors) assert(RIGHTFUL_FAILURES.includes(code), `A turn failed with ${code}: ${message}`)
+  for (const { code, message } of errors)
+    assert(RIGHTFUL_FAILURES.includes(code), `A turn failed with ${code}: ${message}`)
   checkInput(ledger, model, sessions, of)
 
   return {
@@ -90,7 +92,9 @@ export async function audit(folder, model) {
     modelFailures: model.failures,
     resumedTurns: of('turn.resumed').length,
     turns: tally(of('turn.ended').map(({ status, error }) => error?.code ?? status)),
-    compactions: tally(of('compaction.ended').map(({ reason, stale, error }) => (error ? 'failed' : stale ? 'stale' : reason))),
+    compactions: tally(
+      of('compaction.ended').map(({ reason, stale, error }) => (error ? 'failed' : stale ? 'stale' : reason)),
+    ),
     turnErrors: tally(errors.map(({ message }) => message)),
   }
 }

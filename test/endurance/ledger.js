@@ -2,7 +2,8 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 
-export const note = (folder, kind, entry) => appendFileSync(join(folder, `${kind}.jsonl`), `\n${JSON.stringify(entry)}`)
+export const note = (folder, kind, entry) =>
+  appendFileSync(join(folder, `${kind}.jsonl`), `\n${JSON.stringify(entry)}`)
 
 /** A kill can cut an append short, and what it would have noted then never happened. */
 export function noted(folder, kind) {

@@ -11,11 +11,19 @@ const FAILURES = [
 ]
 
 const countTokens = ({ messages }) =>
-  messages.reduce((sum, { content, tool_calls = [] }) => sum + 20 * tool_calls.length + ((content?.length ?? 0) >> 2), 200)
+  messages.reduce(
+    (sum, { content, tool_calls = [] }) => sum + 20 * tool_calls.length + ((content?.length ?? 0) >> 2),
+    200,
+  )
 
 /** A model that rejects an invalid history or a full window. Agents reach it from other processes. */
 export async function startModel(random, reply, { contextWindow = 8000, summaryMs = 0 } = {}) {
-  const model = Object.assign(new EventEmitter(), { failureRate: 0, requests: 0, failures: 0, read: new Set() })
+  const model = Object.assign(new EventEmitter(), {
+    failureRate: 0,
+    requests: 0,
+    failures: 0,
+    read: new Set(),
+  })
 
   function answer(step) {
     // The scripted model would otherwise keep every request.
@@ -44,5 +52,6 @@ export async function startModel(random, reply, { contextWindow = 8000, summaryM
 export function mixedReplies(random) {
   let n = 0
   const call = () => [random.pick(['never', 'never', 'never', 'safe', 'safe', 'safe', 'guarded']), { n: ++n }]
-  return () => (random.chance(0.3) ? says(['All ', 'done.']) : calls(Array.from({ length: 1 + random.below(4) }, call)))
+  return () =>
+    random.chance(0.3) ? says(['All ', 'done.']) : calls(Array.from({ length: 1 + random.below(4) }, call))
 }

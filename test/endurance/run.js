@@ -22,7 +22,9 @@ for (const name of program.args.length > 0 ? program.args : Object.keys(trials))
     else console.log(figures)
     rmSync(folder, { recursive: true })
   } catch (error) {
-    console.error(`${name} FAILED, with seed ${seed}. Its store and ledger are in ${folder}.\n${error.message}`)
+    console.error(
+      `${name} FAILED, with seed ${seed}. Its store and ledger are in ${folder}.\n${error.message}`,
+    )
     process.exitCode = 1
   }
 }

@@ -82,8 +82,19 @@ const disk = ({ seed, folder, size }) =>
   mixedTrial({ seed, folder }, 0, async (model) => {
     const disk = join(folder, 'disk')
     mkdirSync(disk)
-    const wrapper = ['bwrap', '--die-with-parent', '--dev-bind', '/', '/', '--size', `${64 * 2 ** 20}`, '--tmpfs', disk]
-    const errors = await startWorker('full-disk', model, { seed, folder, disk, fills: size }, { wrapper }).ended
+    const wrapper = [
+      'bwrap',
+      '--die-with-parent',
+      '--dev-bind',
+      '/',
+      '/',
+      '--size',
+      `${64 * 2 ** 20}`,
+      '--tmpfs',
+      disk,
+    ]
+    const errors = await startWorker('full-disk', model, { seed, folder, disk, fills: size }, { wrapper })
+      .ended
     return { fills: size, storeErrors: tally(errors) }
   })
 
@@ -97,7 +108,8 @@ async function long({ seed, folder, size, checksTime }) {
 
   // The first tenth includes the start, and the compiler's warm-up.
   const [early, last] = [tenths[1], tenths[9]]
-  const flat = (name, most) => assert(last[name] <= most, `${name} grew: ${tenths.map((tenth) => tenth[name])}`)
+  const flat = (name, most) =>
+    assert(last[name] <= most, `${name} grew: ${tenths.map((tenth) => tenth[name])}`)
   assert(last.compactions >= size / 100, `There were only ${last.compactions} compactions.`)
   flat('heapMb', early.heapMb + 4)
   flat('rssMb', early.rssMb + 100)

@@ -26,7 +26,10 @@ export function startWorker(name, model, job, { wrapper = [], stuckMs = 120_000 
       if (signal === 'SIGTERM') throw new Error(`The ${name} worker was stuck for ${stuckMs} ms. ${errors}`)
       if (code !== 0 && !(signal === 'SIGKILL' && child.killed))
         throw new Error(`The ${name} worker ended with ${signal ?? code}. ${errors}`)
-      return output.split('\n').slice(0, -1).map((line) => JSON.parse(line))
+      return output
+        .split('\n')
+        .slice(0, -1)
+        .map((line) => JSON.parse(line))
     })
     .finally(() => {
       clearTimeout(watchdog)

@@ -66,7 +66,10 @@ export async function openApp(job) {
   async function resendUnacknowledged() {
     const acknowledged = new Set(noted(folder, 'acknowledged').map(({ id }) => id))
     for (const message of noted(folder, 'sent').filter(({ id }) => !acknowledged.has(id))) {
-      await submit(sessions.find(({ id }) => id === message.session), message)
+      await submit(
+        sessions.find(({ id }) => id === message.session),
+        message,
+      )
     }
   }
 
@@ -82,7 +85,11 @@ export async function openApp(job) {
 
   /** Answers approvals until the session has nothing left to do. */
   async function settle(session) {
-    for (let result = await session.settled(); result?.status === 'waiting'; result = await session.settled()) {
+    for (
+      let result = await session.settled();
+      result?.status === 'waiting';
+      result = await session.settled()
+    ) {
       const { callId } = random.pick(result.approvals)
       // An answer that was not acknowledged may still stand, so a second one is the same.
       const approved = seeded(callId).chance(0.7)

@@ -11,7 +11,10 @@ const work = defineTool({
   input: z.object({ n: z.number() }),
   execute: () => `${++counts.steps} ${'the '.repeat(512)}`,
 })
-const compaction = { background: true, onCompact: ({ error, stale }) => !error && !stale && counts.compactions++ }
+const compaction = {
+  background: true,
+  onCompact: ({ error, stale }) => !error && !stale && counts.compactions++,
+}
 const agent = defineAgent({ model, compaction, builtins: false, tools: { work } })
 const harness = await createHarness({ agent, store: join(folder, 'sessions.db') })
 const session = await harness.open('long')
@@ -31,6 +34,8 @@ for (let tenth = 1; tenth <= 10; tenth++) {
   globalThis.gc()
   const { heapUsed, rss } = process.memoryUsage()
   const handles = { files: readdirSync('/dev/fd').length, handles: process.getActiveResourcesInfo().length }
-  console.log(JSON.stringify({ ...counts, ...times, heapMb: megabytes(heapUsed), rssMb: megabytes(rss), ...handles }))
+  console.log(
+    JSON.stringify({ ...counts, ...times, heapMb: megabytes(heapUsed), rssMb: megabytes(rss), ...handles }),
+  )
 }
 await harness.close()
