@@ -196,7 +196,7 @@ describe.for(APIS)('%s', (api) => {
         expect(body).toMatchObject({ store: false, include: ['reasoning.encrypted_content'] })
         expect(body.input.slice(1, 4)).toMatchObject([
           { type: 'reasoning', encrypted_content: 'SIGNED' },
-          { content: 'Wait.' },
+          { type: 'message', content: [{ text: 'Wait.' }] },
           { type: 'function_call' },
         ])
       } else {

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { jsonLines, turnwise } from '../cli/command.js'
-import { tempFolder } from '../support/agent.js'
+import { start, tempFolder } from '../support/agent.js'
 import { hasProgram } from '../support/programs.js'
 
 const WINDOW = 8192
@@ -108,6 +108,20 @@ describe.skipIf(!hasProgram('llama-server'))('a real llama-server', () => {
     expect(compaction.error).toBeUndefined()
     expect({ code, text: ending.text }).toEqual({ code: 0, text: expect.stringMatching(REPLY) })
     expect((await run('next')).code).toBe(0)
+  })
+
+  test.for(['responses', 'anthropic'])('on the %s protocol, turns go on through an overflow', async (api) => {
+    const { session, events } = await start({
+      model: { id: 'tiny', api, baseURL: `${url}/v1`, contextWindow: 100_000 },
+    })
+
+    for (const word of ['one ', 'two ', 'six ']) {
+      const { text, usage } = await session.send(word.repeat(WINDOW / 11))
+      expect(text).toMatch(REPLY)
+      expect(usage.inputTokens).toBeGreaterThan(WINDOW / 3)
+    }
+
+    expect(events.filter(({ type }) => type === 'compaction.ended')).toMatchObject([{ reason: 'overflow' }])
   })
 
   test('a reply that keeps ending by the output limit is asked to go on twice, and then fails the turn', async () => {

@@ -14,7 +14,7 @@ export function responsesFormat({ modelId, params, dialect, stateOwner }: Endpoi
   function items(message: Message): object[] {
     if (message.role === 'assistant') return blocksOf(message, stateOwner).map(item)
     const content = wireContent(message.content)
-    if (message.role === 'user') return [{ role: 'user', content }]
+    if (message.role === 'user') return [{ type: 'message', role: 'user', content }]
     return [{ type: 'function_call_output', call_id: message.callId, output: content }]
   }
 
@@ -48,7 +48,13 @@ export function responsesFormat({ modelId, params, dialect, stateOwner }: Endpoi
 
 function item(block: FilledBlock): object {
   if (block.type === 'reasoning') return block.fields
-  if (block.type === 'text') return { role: 'assistant', content: block.text, ...block.fields }
+  if (block.type === 'text')
+    return {
+      type: 'message',
+      role: 'assistant',
+      content: [{ type: 'output_text', text: block.text }],
+      ...block.fields,
+    }
   const { callId, name, arguments: json } = block.call
   return { type: 'function_call', call_id: callId, name, arguments: wireArguments(json) }
 }
