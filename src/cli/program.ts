@@ -34,6 +34,11 @@ addAgentFlags(program.command('serve'))
   .option('--host <address>', 'where to listen', '127.0.0.1')
   .option('--port <number>', '0 picks a free one', portNumber, 7380)
   .option('--cors <origin>', 'let pages of this origin call (repeatable)', repeatable)
+  .option(
+    '--concurrency <n>',
+    'with a postgres:// store: sessions that this node runs at once (default: 100)',
+    (text) => (text === '0' ? 0 : wholeNumber(text)),
+  )
   .action(async (flags) => (await import('./serve.js')).serveCommand(flags))
 
 addAgentFlags(program.command('dev'))

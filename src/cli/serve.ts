@@ -3,7 +3,7 @@ import { runSchedules } from '../harness/run-schedules.js'
 import { type RunningServer, type ServeOptions, serve } from '../server/serve.js'
 import { EXIT, exitOnFailure, misuse, printError } from './failure.js'
 import type { AgentFlags } from './flags.js'
-import { harnessFromFlags } from './harness-from-flags.js'
+import { hostFromFlags } from './host-from-flags.js'
 
 const SHORTEST_TOKEN = 16
 
@@ -11,6 +11,7 @@ export interface ServeFlags extends AgentFlags {
   host: string
   port: number
   cors?: string[]
+  concurrency?: number
 }
 
 /** TURNWISE_TOKEN, or a random token. */
@@ -23,7 +24,7 @@ export function serverToken(): string {
 
 export async function serveCommand(flags: ServeFlags): Promise<void> {
   const token = serverToken()
-  const harness = await harnessFromFlags(flags)
+  const harness = await hostFromFlags(flags)
   const { host, port, cors } = flags
   const { url } = await serveUntilSignal({ harness, token, host, port, cors })
   runSchedules(harness, { onError: printError })

@@ -48,8 +48,8 @@ export class Shift {
     const { id } = this
     const [info, commands] = await Promise.all([store.info(id), inbox.pending(id)])
     if (!info || (info.status !== 'running' && commands.length === 0)) return
-    const holding: Holding = { fence: jobs.fence(this.job) }
-    const letGo = store.hold(id, holding)
+    const holding: Holding = { id, fence: jobs.fence(this.job) }
+    const letGo = store.hold(holding)
     try {
       if (asksToDelete(commands)) return await harness.delete(id)
       holding.workspace = await WorkspaceGuard.check(store.db, host, info)

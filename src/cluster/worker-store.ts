@@ -6,6 +6,7 @@ import type { WorkspaceGuard } from './workspace-guard.js'
 
 /** A job that this node holds. It covers its session, and that session's subagents. */
 export interface Holding {
+  id: string
   fence: JobFence
   workspace?: WorkspaceGuard
   /** Of the session itself, once it is claimed. */
@@ -24,8 +25,8 @@ export class WorkerStore extends PostgresStore {
   }
 
   /** Gives a function that ends it. */
-  hold(id: string, holding: Holding): () => void {
-    this.#holdings.set(id, holding)
+  hold(holding: Holding): () => void {
+    this.#holdings.set(holding.id, holding)
     return () => {
       for (const [covered, other] of this.#holdings) if (other === holding) this.#holdings.delete(covered)
     }
@@ -35,13 +36,18 @@ export class WorkerStore extends PostgresStore {
     const { id, parent } = session
     const holding = this.#holdings.get(parent ?? id)
     if (!holding) return super.claim(session)
-    if (parent !== undefined) {
-      await this.create(session)
-      this.#holdings.set(id, holding)
+    if (id === holding.id) {
+      const claim = await this.claimExisting(session, holding.fence)
+      holding.epoch = claim.epoch
+      return claim
     }
-    const claim = await this.claimExisting(session, holding.fence)
-    if (parent === undefined) holding.epoch = claim.epoch
-    return claim
+    await this.create(session)
+    this.#holdings.set(id, holding)
+    return this.claimExisting(session, holding.fence).catch(async (error) => {
+      // The job is lost. Its next holder will run the subagent, so the parent must not store this as its result.
+      if (error.code === 'session_busy' && holding.epoch) await this.release(holding.id, holding.epoch)
+      throw error
+    })
   }
 
   override async commit(parts: readonly Commit[]): Promise<(Error | undefined)[]> {

@@ -43,6 +43,7 @@ export class Worker {
       every(SWEEP_MS, () => this.#sweep()),
     ]
     void this.#fill()
+    this.#sweep().catch(() => {})
   }
 
   /** Takes no more jobs, and hands each session on as soon as the harness has stopped it. */

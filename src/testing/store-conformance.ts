@@ -179,9 +179,9 @@ const CHECKS: Record<string, Check> = {
     assert.deepEqual(await listed(store), ids.toReversed())
   },
 
-  async 'a list is newest first, by pages, and filters by agent, status and equal meta'(store) {
+  async 'a list is newest first, by pages, and filters by agent, parent, status and equal meta'(store) {
     await write(store, part('a', await claim(store, 'a', { meta: { user: 1, teams: ['x', 'y'] } }), [1]))
-    await claim(store, 'b', { meta: { user: '1' } })
+    await claim(store, 'b', { meta: { user: '1' }, parent: 'a' })
     await claim(store, 'c', { meta: { user: 12 }, agent: 'other' })
     const { cursor } = await store.list({ limit: 2 })
     assert.match(cursor ?? '', /^\d{1,15}$/)
@@ -189,6 +189,7 @@ const CHECKS: Record<string, Check> = {
     assert.deepEqual(await listed(store, { cursor }), ['a'])
     assert.equal((await store.list({ limit: 3 })).cursor, undefined)
     assert.deepEqual(await listed(store, { agent: 'other' }), ['c'])
+    assert.deepEqual(await listed(store, { parent: 'a' }), ['b'])
     assert.deepEqual(await listed(store, { status: 'running' }), ['a'])
     assert.deepEqual(await listed(store, { meta: { user: 1 } }), ['a'])
     assert.deepEqual(await listed(store, { meta: { user: 1, teams: ['x'] } }), [])

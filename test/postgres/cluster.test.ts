@@ -205,6 +205,45 @@ describeOnPostgres(
       for (const { result } of submissions) expect(await result).toMatchObject({ text: 'Done' })
     })
 
+    test('a subagent moves with its parent, and its approval reaches across nodes', async () => {
+      const store = postgres.newStore()
+      const act = tool(() => 'ok', { approval: true })
+      const before = gate()
+      const helperModel = scriptedModel([says('Never', { before }), calls('act', {}), 'Helped'])
+      const helper = defineAgent({
+        model: helperModel,
+        description: 'Helps',
+        builtins: false,
+        tools: { act },
+      })
+      const options = {
+        model: scriptedModel([calls('helper', { prompt: 'Help' }), 'Done']),
+        subagents: { helper },
+      }
+      const { worker, front, session } = await startPair(store, options)
+      const waiting = session.send('Go')
+      await before.reached
+      await worker.close()
+      await startNode(store, options)
+      expect(await session.approve((await waiting).approvals[0].callId)).toMatchObject({ text: 'Done' })
+      expect(said(options.model.requests[1]).at(-1)).toBe('tool: Helped')
+      expect(act.runs).toHaveLength(1)
+      await front.delete('s')
+      expect(await sql(store, 'TABLE sessions')).toEqual([])
+    })
+
+    test('a command whose node died before it could add the job still runs', async () => {
+      const store = postgres.newStore()
+      const session = await (await startNode(store, { model: scriptedModel([]) }, { concurrency: 0 })).open(
+        's',
+      )
+      const { result } = await session.submit('Go')
+      await sql(store, `DELETE FROM ${new URL(store).searchParams.get('schema')}_jobs.job`)
+      await sql(store, `UPDATE inbox SET posted_at = now() - interval '1 minute'`)
+      await startNode(store, { model: scriptedModel(['Found']) })
+      expect(await result).toMatchObject({ text: 'Found' })
+    })
+
     test('a background summary outlives its turn, and compact() gives its report', async () => {
       const summary = gate()
       const model = scriptedModel(() => says('Ok'), {

@@ -25,6 +25,7 @@ export const MIGRATIONS = [
      snapshot text
    ) WITH (fillfactor = 50);
    CREATE INDEX sessions_by_tag ON sessions USING gin (tags);
+   CREATE INDEX sessions_by_parent ON sessions USING hash (parent);
    CREATE TABLE records (session uuid, seq integer, key uuid, body text NOT NULL, PRIMARY KEY (session, seq));
    CREATE INDEX records_by_key ON records (session, key, seq) WHERE key IS NOT NULL;
    CREATE TABLE checkpoints (session uuid PRIMARY KEY, body text NOT NULL);

@@ -110,7 +110,8 @@ export class PostgresStore implements Store {
   async list({ agent, parent, status, meta = {}, limit = 100, cursor }: ListQuery): Promise<SessionList> {
     const rows = await this.db.query<InfoRow>(
       `SELECT ${INFO} FROM sessions WHERE number < $1 AND ($2::text IS NULL OR agent = $2)
-       AND ($3::text IS NULL OR status = $3) AND ($6::text IS NULL OR parent = $6) AND tags @> $4 ORDER BY number DESC LIMIT $5`,
+       AND ($3::text IS NULL OR status = $3) AND ($6::text IS NULL OR parent = $6)
+       AND tags @> $4 ORDER BY number DESC LIMIT $5`,
       ...[
         cursor ?? Number.MAX_SAFE_INTEGER,
         json(agent),
