@@ -1,5 +1,5 @@
-import { writeFileSync } from 'node:fs'
-import { availableParallelism, cpus, totalmem, type } from 'node:os'
+import { statfsSync, writeFileSync } from 'node:fs'
+import { availableParallelism, cpus, tmpdir, totalmem, type } from 'node:os'
 import { resolve } from 'node:path'
 import { Command, InvalidArgumentError, Option } from 'commander'
 import { startBench } from './runner/bench.js'
@@ -8,6 +8,8 @@ import { isMet } from './runner/rows.js'
 import { table } from './runner/table.js'
 import { PEERS, SUBJECTS } from './subjects/names.js'
 import { workloads } from './workloads/index.js'
+
+const TMPFS = 0x01021994
 
 function count(text) {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.')
@@ -31,6 +33,9 @@ const chosen = (program.args.length > 0 ? program.args : Object.keys(workloads))
 if (Number.parseInt(process.versions.node, 10) < 24) {
   program.error(`The benchmarks need Node 24, and this is ${process.version}. Put Node 24 first on PATH.`)
 }
+if (statfsSync(tmpdir()).type === TMPFS) {
+  program.error(`${tmpdir()} is in memory, where a sync costs nothing. Set TMPDIR to a folder on a disk.`)
+}
 for (const [name] of chosen) {
   if (!Object.hasOwn(workloads, name)) program.error(`There is no workload "${name}". See --help.`)
 }
@@ -46,9 +51,12 @@ const { build, installPeers, peerVersions } = await import('./runner/prepare.js'
 build()
 if (usesPeers) installPeers()
 
-process.on('SIGINT', () => process.exit(130))
 const profileFolder = options.profile && resolve(options.profile)
 const bench = await startBench({ subjects, repeats, limitMs: options.limit * 1000, profileFolder })
+process.on('SIGINT', () => {
+  bench.close()
+  process.exit(130)
+})
 const rows = []
 const seconds = {}
 for (const [name, part] of chosen) {
@@ -64,7 +72,7 @@ for (const [name, part] of chosen) {
     process.exitCode = 1
   }
 }
-bench.mock.close()
+bench.close()
 
 const machine = `${availableParallelism()} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${type()}, Node ${process.version}`
 console.log(`\n${table(rows)}\n\nRuns of each subject: ${repeats}. ${machine}.`)

@@ -20,6 +20,6 @@ export async function startMock() {
       const result = await work({ url, shape })
       return { ...result, shape, seen: await reset(shape) }
     },
-    close: () => child.disconnect(),
+    close: () => child.kill(),
   }
 }

@@ -1,20 +1,14 @@
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
-import { mkdtempSync, rmSync, statfsSync } from 'node:fs'
+import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { startMock } from '../mock/start.js'
 import { now } from './clock.js'
 
-const TMPFS = 0x01021994
-
 /** What a workload's `run` is given. */
 export async function startBench({ subjects, repeats, limitMs, profileFolder }) {
-  if (statfsSync(tmpdir()).type === TMPFS) {
-    throw new Error(`${tmpdir()} is in memory, where a sync costs nothing. Set TMPDIR to a folder on a disk.`)
-  }
   const root = mkdtempSync(join(tmpdir(), 'turnwise-bench-'))
-  process.on('exit', () => rmSync(root, { recursive: true, force: true, maxRetries: 3 }))
   const mock = await startMock()
   const folder = () => mkdtempSync(join(root, 'run-'))
   let profiles = 0
@@ -50,6 +44,11 @@ export async function startBench({ subjects, repeats, limitMs, profileFolder }) 
       if (!job.folder) rmSync(cwd, { recursive: true })
       if (!result) throw new Error(`${job.label ?? script} ended with ${signal ?? code} and gave no result.`)
       return { startedAt, ...result }
+    },
+
+    close() {
+      mock.close()
+      rmSync(root, { recursive: true, force: true, maxRetries: 3 })
     },
 
     /** Runs each name in turn, `times` over, and gives `{ name: results }`. A run that was cut short is not repeated. */

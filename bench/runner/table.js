@@ -4,11 +4,10 @@ export const round = (number) => number.toLocaleString('en', { maximumSignifican
 
 const targetText = (target) => (target ? (target.atLeast ? `≥ ${target.atLeast}` : `≤ ${target.atMost}`) : '')
 
-function figuresText({ figures, cutShort = [], moreIsBetter }) {
-  const bound = (name) => (cutShort.includes(name) ? (moreIsBetter ? '<' : '>') : '')
-  return Object.entries(figures)
-    .map(([name, figure]) => `${name} ${bound(name)}${round(figure)}`)
-    .join(', ')
+/** The figure of a run that was cut short is only a bound. */
+export function figureText({ figures, cutShort = [], moreIsBetter }, name) {
+  const bound = cutShort.includes(name) ? (moreIsBetter ? '<' : '>') : ''
+  return bound + round(figures[name])
 }
 
 /** The rows as a Markdown table, which also reads well in a terminal. */
@@ -20,7 +19,9 @@ export function table(rows) {
     row.ratio === undefined ? '' : round(row.ratio),
     targetText(row.target),
     { true: 'yes', false: 'NO' }[isMet(row)] ?? '',
-    figuresText(row),
+    Object.keys(row.figures)
+      .map((name) => `${name} ${figureText(row, name)}`)
+      .join(', '),
   ])
   const widths = head.map((_, column) => Math.max(...[head, ...body].map((cells) => cells[column].length)))
   const line = (cells) => `| ${cells.map((cell, column) => cell.padEnd(widths[column])).join(' | ')} |`
