@@ -1,33 +1,48 @@
+import { fromPromise } from 'xstate'
 import { turnMachine } from '../machines/turn.js'
+import type { TurnActors } from '../machines/types.js'
 import { callModel } from './call-model.js'
 import { compact, summarize } from './compact.js'
 import { measure } from './measure.js'
 import { askErrorHook, waitUntil } from './recovery.js'
-import { servicesOf, toActor } from './services.js'
+import { type Effect, servicesOf } from './services.js'
 import { abortTools, drainTools, runTools } from './tools.js'
 
-/** The turn machine with its real effects. */
-export const liveTurnMachine: typeof turnMachine = turnMachine.provide({
-  actors: {
-    measure: toActor<'measure'>(measure),
-    callModel: toActor<'callModel'>(callModel),
-    waitUntil: toActor<'waitUntil'>(waitUntil),
-    askErrorHook: toActor<'askErrorHook'>(askErrorHook),
-    runTools: toActor<'runTools'>(runTools),
-    abortTools: toActor<'abortTools'>(abortTools),
-    drainTools: toActor<'drainTools'>(drainTools),
-    compact: toActor<'compact'>(compact),
-    summarize: toActor<'summarize'>(summarize),
-    commit: toActor<'commit'>(({ journal }, signal) => journal.committed(signal).then(() => undefined)),
-  },
-  actions: {
-    log: ({ system }, entries) => {
-      const { journal, calls, trace } = servicesOf(system)
-      for (const entry of entries) {
-        journal.append(entry)
-        trace?.note(entry)
-        if (entry.type === 'tool.ended' || entry.type === 'tool.suspended') calls.forget(entry.callId)
-      }
+export type Effects = { [Name in keyof TurnActors]: Effect<Name> }
+
+export const effects: Effects = {
+  measure,
+  callModel,
+  waitUntil,
+  askErrorHook,
+  runTools,
+  abortTools,
+  drainTools,
+  compact,
+  summarize,
+  commit: ({ journal }, signal) => journal.committed(signal).then(() => undefined),
+}
+
+/** The turn machine, with each effect as an actor and its entries going to the session's journal. */
+export function machineWith(given: Effects): typeof turnMachine {
+  const actors = Object.entries(given).map(([name, effect]) => [
+    name,
+    fromPromise(
+      ({ system, signal, input }) => effect(servicesOf(system), signal, input as never) as Promise<unknown>,
+    ),
+  ])
+  return turnMachine.provide({
+    actors: Object.fromEntries(actors),
+    actions: {
+      log: ({ system }, entries) => {
+        const { journal, calls } = servicesOf(system)
+        for (const entry of entries) {
+          journal.append(entry)
+          if (entry.type === 'tool.ended' || entry.type === 'tool.suspended') calls.forget(entry.callId)
+        }
+      },
     },
-  },
-})
+  })
+}
+
+export const liveTurnMachine: typeof turnMachine = machineWith(effects)

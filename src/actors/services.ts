@@ -1,4 +1,4 @@
-import { type AnyActorRef, fromPromise, type PromiseActorLogic } from 'xstate'
+import type { AnyActorRef } from 'xstate'
 import type { Agent } from '../agent/define-agent.js'
 import type { Kit } from '../agent/kit.js'
 import type { LiveEvent } from '../conversation/events.js'
@@ -48,11 +48,6 @@ export type Effect<Name extends keyof TurnActors> = (
   signal: AbortSignal,
   input: TurnActors[Name]['input'],
 ) => Promise<TurnActors[Name]['output']>
-
-export const toActor = <Name extends keyof TurnActors>(
-  effect: Effect<Name>,
-): PromiseActorLogic<TurnActors[Name]['output'], TurnActors[Name]['input']> =>
-  fromPromise(({ system, signal, input }) => effect(servicesOf(system), signal, input))
 
 /** The model that the next call goes to. */
 export function activeModel({ agent, journal, turnModel }: Services): Model {

@@ -16,6 +16,8 @@ export interface CallProgress {
   safe: boolean
   /** The approvals that it waits for. */
   awaiting: string[]
+  /** It has run before, in part: it is safe to replay, or it is a subagent that waits for approvals. */
+  hasBegun?: boolean
   print?: string
 }
 
@@ -153,7 +155,7 @@ function advanceTurn(before: TurnProgress, entry: Entry): TurnProgress {
         ? { ...turn, warnedOfLoop: true }
         : { ...turn, corrections: turn.corrections + 1 }
     case 'tool.started':
-      return withCall(turn, entry.callId, () => ({ status: 'started' }))
+      return withCall(turn, entry.callId, ({ safe }) => ({ status: 'started', hasBegun: safe }))
     case 'tool.suspended':
       return withCall(turn, entry.callId, () => ({ status: 'pending' }))
     case 'tool.ended':

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import * as z from 'zod'
+import { liveTurnMachine } from '../actors/index.js'
 import { checkOptions } from '../agent/check-options.js'
 import type { Agent } from '../agent/define-agent.js'
 import { anAgent } from '../agent/options.js'
@@ -87,6 +88,7 @@ export async function assembleHarness(options: HarnessOptions): Promise<HarnessP
     store,
     idleMs,
     onSandbox,
+    machine: liveTurnMachine,
     hub: new EventHub(),
     group: new GroupCommit(store),
     workspaces: new Workspaces(agent, store),

@@ -1,4 +1,5 @@
 import type { InspectionEvent } from 'xstate'
+import type { turnMachine } from '../machines/turn.js'
 import type { TurnSettings } from '../machines/types.js'
 import type { GroupCommit } from '../persistence/group-commit.js'
 import type { SessionSandbox, SessionSandboxSetup } from '../sandbox/session-sandbox.js'
@@ -18,6 +19,7 @@ export interface Parent {
 
 /** What all sessions of one harness share. */
 export interface Host extends ReadHost {
+  machine: typeof turnMachine
   group: GroupCommit
   workspaces: Workspaces
   /** The sessions that this harness owns now. */

@@ -128,10 +128,7 @@ export class LoadedSession {
       models: request.models,
       children: this.#children,
     })
-    this.#idleTimer = setTimeout(
-      () => (this.isIdle ? request.onIdle() : this.#idleTimer.refresh()),
-      host.idleMs,
-    ).unref()
+    this.#idleTimer = setTimeout(() => this.letGoIfIdle(), host.idleMs).unref()
     this.#start()
   }
 
@@ -171,6 +168,11 @@ export class LoadedSession {
 
   get isIdle(): boolean {
     return this.isSettled && !this.#sandbox.hasJobs()
+  }
+
+  letGoIfIdle(): void {
+    if (this.isIdle) this.request.onIdle()
+    else this.#idleTimer.refresh()
   }
 
   get isStopped(): boolean {

@@ -1,8 +1,8 @@
 import { type Actor, createActor, type Snapshot } from 'xstate'
-import { liveTurnMachine } from '../actors/index.js'
+
 import { FOLD_VERSION, type LogState } from '../conversation/log-state.js'
 import { fingerprint } from '../conversation/repeats.js'
-import type { turnMachine } from '../machines/turn.js'
+import { turnMachine } from '../machines/turn.js'
 import type { TurnSettings } from '../machines/types.js'
 import { openSealed, seal } from '../persistence/sealed.js'
 import { guardSubscribers } from './guarded.js'
@@ -10,7 +10,7 @@ import type { Host } from './host.js'
 
 export type TurnActor = Actor<typeof turnMachine>
 
-const CHART_HASH = fingerprint(JSON.stringify([FOLD_VERSION, liveTurnMachine.config]))
+const CHART_HASH = fingerprint(JSON.stringify([FOLD_VERSION, turnMachine.config]))
 
 function settingsOf({ agent: { settings, fallback }, parent }: Host): TurnSettings {
   const { retry, compaction } = settings
@@ -34,7 +34,7 @@ export function restoreActor(host: Host, state: LogState, stored: string | undef
   const { inspect } = host
   const settings = settingsOf(host)
   const snapshot = openSealed<Snapshot<unknown>>(labelOf(settings, state.seq), stored)
-  const actor = createActor(liveTurnMachine, {
+  const actor = createActor(host.machine, {
     snapshot,
     input: { progress: state.progress, settings },
     inspect,

@@ -30,7 +30,9 @@ function endTurn(
 ): Entry[] {
   const results = (turn?.calls ?? [])
     .filter((call) => call.status !== 'ended')
-    .map((call) => errorResult(call.callId, call.status === 'started' ? OUTCOME_UNKNOWN : NEVER_RAN))
+    .map((call) =>
+      errorResult(call.callId, call.status === 'started' || call.hasBegun ? OUTCOME_UNKNOWN : NEVER_RAN),
+    )
   const report: Entry[] = compacting
     ? [
         {

@@ -15,7 +15,8 @@ const phaseIs =
 
 const hasSteering: Guard = ({ context }) => context.queue.some(({ mode }) => mode === 'steer')
 
-const hasWorkInFlight: Guard = ({ context }) => !!context.turn && !waitsForApproval(context.turn)
+const isCrashLooping: Guard = ({ context: { turn } }) =>
+  !!turn && !waitsForApproval(turn) && turn.resumes >= MAX_RESUMES
 
 const endedOverLimit: Guard = ({ context: { turn, lastReply, settings } }) =>
   !turn && settings.autoCompaction && !!lastReply && lastReply.tokens > lastReply.limit
@@ -48,7 +49,8 @@ const session = {
   interruptsTurn: (moment) => !!moment.context.turn && sent(moment, 'message').mode === 'interrupt',
   concernsTurn: (moment) => [undefined, moment.context.turn?.id].includes(sent(moment, 'cancel').id),
   concernsQueuedMessage: (moment) => moment.context.queue.some(({ id }) => id === sent(moment, 'cancel').id),
-  isCrashLooping: (moment) => hasWorkInFlight(moment) && (moment.context.turn?.resumes ?? 0) >= MAX_RESUMES,
+  isCrashLooping,
+  mayResume: (moment) => !isCrashLooping(moment),
   wasCompacting: ({ context }) => !!context.compacting,
   wasCalling: phaseIs('calling'),
   wasRetrying: phaseIs('retrying'),

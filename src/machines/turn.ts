@@ -10,10 +10,7 @@ const theStartedCalls = ({ context }: { context: TurnContext }) => ({
 
 const cancel = { guard: 'concernsTurn', target: 'finishing', actions: 'cancelTurn' } as const
 const reload = { target: 'idle', actions: 'loadProgress' } as const
-const resume = [
-  { guard: 'isCrashLooping', target: 'finishing', actions: 'failOnCrashLoop' },
-  { target: 'resuming', actions: 'recordResume' },
-] as const
+const resume = { guard: 'mayResume', target: 'resuming', actions: 'recordResume' } as const
 
 /**
  * How a turn goes. Guards make every decision, actions only add to the log, and actors have the effects.
@@ -219,6 +216,7 @@ export const turnMachine = turnSetup.createMachine({
             input: theStartedCalls,
             onDone: { target: 'finishing', actions: ['recordOutcomes', 'cancelTurn'] },
           },
+          on: { resume },
         },
 
         closing: {

@@ -1,3 +1,8 @@
+export type { ToolRun } from './paths/cast.js'
+export { turnTransitions } from './paths/chart.js'
+export { type PathMoment, type PlayOptions, playPath } from './paths/play-path.js'
+export { type TurnPath, turnPath, turnPaths } from './paths/turn-paths.js'
+export type { TurnStep } from './paths/world.js'
 export { type ConformanceCase, sandboxConformance } from './sandbox-conformance.js'
 export {
   type Script,
