@@ -25,32 +25,50 @@ export interface PlacedRegion {
   links: PlacedLink[]
 }
 
-const STATE_HEIGHT = 30
-const widthOf = (name: string): number => Math.max(64, Math.round(name.length * 6.9 + 22))
+type Direction = 'DOWN' | 'RIGHT'
 
-/** The way of a turn that goes well, which is kept straight. */
+const STATE_HEIGHT = 32
+const widthOf = (name: string): number => Math.max(64, Math.round(name.length * 6.9 + 14))
+
+/** The way of a turn that goes well, which leads down the page. */
 const SPINE = ['idle', 'preparing', 'callingModel', 'dispatchingTools', 'awaitingApproval']
 
 const OPTIONS = {
   'elk.algorithm': 'layered',
   'elk.edgeRouting': 'ORTHOGONAL',
   'elk.padding': '[top=4,left=4,bottom=4,right=4]',
-  'elk.spacing.nodeNode': '18',
-  'elk.spacing.edgeNode': '14',
-  'elk.spacing.edgeEdge': '10',
-  'elk.layered.spacing.nodeNodeBetweenLayers': '28',
-  'elk.layered.spacing.edgeNodeBetweenLayers': '15',
-  'elk.layered.spacing.edgeEdgeBetweenLayers': '8',
+  'elk.spacing.nodeNode': '10',
+  'elk.spacing.edgeNode': '11',
+  'elk.spacing.edgeEdge': '12',
+  'elk.spacing.portsSurrounding': '[top=11,left=12,bottom=11,right=12]',
+  'elk.layered.spacing.nodeNodeBetweenLayers': '34',
+  'elk.layered.spacing.edgeNodeBetweenLayers': '17',
+  'elk.layered.thoroughness': '30',
   'elk.layered.nodePlacement.strategy': 'NETWORK_SIMPLEX',
-  'elk.layered.thoroughness': '100',
+  // A state grows as wide as its links need in order to run straight.
+  'elk.layered.nodePlacement.networkSimplex.nodeFlexibility.default': 'NODE_SIZE',
 }
 
-/** Places a region's states. It runs at build time, so the page carries no layout engine. */
-export async function layOut(region: RegionOutline, direction: 'DOWN' | 'RIGHT'): Promise<PlacedRegion> {
+const SEEDS = Array.from({ length: 24 }, (_, index) => index + 1)
+const PIXELS_WORTH_A_BEND = 30
+
+/** Places a region's states: the narrowest and straightest of several tries. It runs at build time. */
+export async function layOut(region: RegionOutline, direction: Direction): Promise<PlacedRegion> {
+  const tries = await Promise.all(SEEDS.map((seed) => tryLayout(region, direction, seed)))
+  console.log(tries.map(t=>t.width+':'+t.links.reduce((sum, { points }) => sum + points.length - 2, 0)).join(' '))
+  return tries.reduce((best, other) => (clutterOf(other) < clutterOf(best) ? other : best))
+}
+
+const clutterOf = ({ width, links }: PlacedRegion): number =>
+  links.reduce((sum, { points }) => sum + (points.length - 2) * PIXELS_WORTH_A_BEND, width)
+
+const elk = new Elk()
+
+async function tryLayout(region: RegionOutline, direction: Direction, seed: number): Promise<PlacedRegion> {
   const lines = linesOf(region)
-  const graph: ElkNode = await new Elk().layout({
+  const graph: ElkNode = await elk.layout({
     id: region.name,
-    layoutOptions: { ...OPTIONS, 'elk.direction': direction },
+    layoutOptions: { ...OPTIONS, 'elk.direction': direction, 'elk.randomSeed': `${seed}` },
     children: region.states.map(({ name }) => ({ id: name, width: widthOf(name), height: STATE_HEIGHT })),
     edges: lines.map(edgeOf),
   })
@@ -82,16 +100,11 @@ function linesOf({ states, links }: RegionOutline): Line[] {
     .filter(({ twoWay, isBackward }) => !(twoWay && isBackward))
 }
 
-function edgeOf({ from, to, isBackward }: Line): ElkExtendedEdge {
-  const isOnSpine = SPINE.includes(from) && SPINE.indexOf(to) === SPINE.indexOf(from) + 1
-  const priority = isOnSpine ? '20' : '1'
-  return {
-    id: `${from} ${to}`,
-    sources: [isBackward ? to : from],
-    targets: [isBackward ? from : to],
-    layoutOptions: { 'elk.layered.priority.straightness': priority },
-  }
-}
+const edgeOf = ({ from, to, isBackward }: Line): ElkExtendedEdge => ({
+  id: `${from} ${to}`,
+  sources: [isBackward ? to : from],
+  targets: [isBackward ? from : to],
+})
 
 const pointsOf = (edge: ElkExtendedEdge | undefined): ElkPoint[] =>
   edge?.sections?.flatMap(({ startPoint, bendPoints = [], endPoint }) => [

@@ -17,6 +17,8 @@ export interface Moment {
   /** The latest known size of the context, and its limit then. */
   tokens: number
   limit: number
+  /** The model that replied last. */
+  model?: string
   steps: number
   usage: Usage
   /** Its place on the timeline, in pixels. */
@@ -50,6 +52,7 @@ export function nextMoment(before: Moment, record: LogRecord): Moment {
     cause: hasMoved ? record : before.cause,
     tokens: tokensAfter(record) ?? before.tokens,
     limit: 'limit' in record ? record.limit : before.limit,
+    model: record.type === 'reply.ended' ? record.model : before.model,
     steps: before.steps + (record.type === 'model.started' ? 1 : 0),
     usage:
       'usage' in record && record.type !== 'turn.ended' ? addUsage(before.usage, record.usage) : before.usage,

@@ -21,7 +21,7 @@ export function Status({
   const { turn, cause, record, steps, usage, progress } = moment
   const mayBeStopped = isLive && statusOf(progress) === 'running' && (record?.at ?? 0) < settings.startedAt
   const figures = {
-    Model: model,
+    Model: moment.model?.split(' at ')[0] ?? model,
     'Model calls': number(steps),
     'Tokens spent': number(totalTokens(usage)),
     Cost: usage.cost === undefined ? undefined : `$${usage.cost.toFixed(usage.cost < 1 ? 4 : 2)}`,

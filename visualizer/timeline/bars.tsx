@@ -14,7 +14,7 @@ const LANE_OF: Record<SpanKind, keyof typeof LANES> = {
 }
 
 const TOOLS_HEIGHT = LANES.Waits.top - LANES.Tools.top - 3
-const CHARACTER_WIDTH = 5.7
+const CHARACTER_WIDTH = 5.3
 
 export function Bars({ history, view }: { history: History; view: Viewport }) {
   const visible = history.spans.all.filter(({ from, to = Infinity }) => from <= view.last && to >= view.first)
@@ -31,8 +31,8 @@ export function Bars({ history, view }: { history: History; view: Viewport }) {
     const width = Math.max(2, Math.min(view.width + 4, view.xOf(to)) - x)
     const timeOf = (seq: number) => history.at(seq).record?.at ?? 0
     const took = to === undefined ? 'running' : duration(timeOf(to) - timeOf(from))
-    const [long, short] = kind === 'model' ? [failed ? 'failed' : took, ''] : [`${label} · ${took}`, label]
-    const text = [long, short].find((option) => option.length * CHARACTER_WIDTH + 8 < width)
+    const room = Math.floor((width - 6) / CHARACTER_WIDTH)
+    const text = kind === 'model' ? fitted(room, failed ? 'failed' : took) : fitted(room, label, took)
     return (
       <g
         key={`${kind} ${from}`}
@@ -52,4 +52,12 @@ export function Bars({ history, view }: { history: History; view: Viewport }) {
   }
 
   return <g>{visible.map(bar)}</g>
+}
+
+/** As much as fits in so many characters. */
+function fitted(room: number, name: string, detail?: string): string {
+  const whole = detail ? `${name} · ${detail}` : name
+  if (whole.length <= room) return whole
+  if (name.length <= room) return name
+  return room > 3 ? `${name.slice(0, room - 1)}…` : ''
 }

@@ -6,7 +6,7 @@ import { HEIGHT, LANES, type Viewport } from './geometry.js'
 import { TokenGraph } from './token-graph.js'
 
 /** Room after the latest record, for what is still running. */
-const TAIL = 90
+const TAIL = 70
 const MARGIN = 8
 
 /** What ran when, over the size of the context. A long session scrolls, and only the part in view is drawn. */

@@ -32,7 +32,7 @@ export function TokenGraph({ history, view, backgroundAt }: Props) {
       {backgroundAt !== undefined && backgroundAt < last.limit && (
         <g className="rule background">
           <path d={`M0 ${yOf(backgroundAt)}H${view.width}`} />
-          <text x={8} y={yOf(backgroundAt) + 12}>
+          <text x={8} y={Math.max(yOf(backgroundAt) - 4, yOf(first.limit) + 12)}>
             summarizes in the background at {number(backgroundAt)}
           </text>
         </g>

@@ -14,7 +14,7 @@ const saying = (text: string, ...list: ScriptedCall[]): Step => calls(list, { te
 const OVERLOADED = fails({
   status: 503,
   body: { error: { message: 'The model is overloaded.' } },
-  headers: { 'retry-after': '2' },
+  headers: { 'retry-after': '1' },
 })
 
 /** For each request, the model's answers in order. A function gets the latest tool result. */
@@ -49,7 +49,7 @@ const TURNS: Record<string, (Step | ((result: string) => Step))[]> = {
       ),
   ],
   'Check the logs for errors.': [
-    saying('I will start with checkout.', ['read_logs', { service: 'checkout', lines: 130 }]),
+    saying('I will start with checkout.', ['read_logs', { service: 'checkout', lines: 300 }]),
     saying('That one is clean. Now payments.', ['read_logs', { service: 'payments', lines: 130 }]),
     saying(
       'No errors in either log. That ends the tour: drag the slider to see what I was given before and after each compaction.',
@@ -76,7 +76,10 @@ const CAUSE =
   'The checkout test failed by one cent. total() in src/total.ts rounded each item after the discount, and should round once.'
 const FIX = 'That is fixed, and all 110 tests pass. The user was asked to approve a deploy to staging.'
 
+const LOGS = "The checkout service's log on staging shows no errors."
+
+/** Each summary tells one more part of the story. */
 export async function summarize(_request: ScriptedRequest, index: number): Promise<Step> {
-  await sleep(2500)
-  return says(words(index === 0 ? CAUSE : `${CAUSE} ${FIX}`))
+  await sleep(2000)
+  return says([CAUSE, FIX, LOGS].slice(0, index + 1).join(' '))
 }

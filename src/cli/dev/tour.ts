@@ -16,13 +16,13 @@ const WORD_MS = 35
 export async function createTour(
   options: Partial<HarnessOptions>,
 ): Promise<{ harness: Harness; play(): void }> {
-  const model = scriptedModel(answer(), { id: 'scripted-tour', contextWindow: 8000, summaries: summarize })
+  const model = scriptedModel(answer(), { id: 'scripted-tour', contextWindow: 32_000, summaries: summarize })
   const agent = defineAgent({
     model: atReadingPace(model),
     instructions: 'You look after the checkout service.',
     builtins: false,
     tools: tourTools,
-    compaction: { maxTokens: 6000, background: { atTokens: 3600 } },
+    compaction: { maxTokens: 5000, background: { atTokens: 2500 } },
   })
   const harness = await createHarness({ ...options, agent, store: ':memory:' })
   const session = await harness.open('tour')
