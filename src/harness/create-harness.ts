@@ -4,6 +4,7 @@ import { liveTurnMachine } from '../actors/index.js'
 import { checkOptions } from '../agent/check-options.js'
 import type { Agent } from '../agent/define-agent.js'
 import { anAgent } from '../agent/options.js'
+import { familyOf } from '../agent/subagents.js'
 import { aFunction } from '../compaction/options.js'
 import { TurnwiseError } from '../conversation/errors.js'
 import { GroupCommit } from '../persistence/group-commit.js'
@@ -119,7 +120,11 @@ export async function assembleHarness(options: HarnessOptions): Promise<HarnessP
 
     open: async (id, { meta } = {}) => sessions.open(checked(id), checkMeta(meta)),
 
-    read: async (id) => new StoreReader(host, id, (await requireSession(host, checked(id))).meta),
+    async read(id) {
+      const info = await requireSession(host, checked(id))
+      const itsAgent = familyOf(agent).find(({ name }) => name === info.agent) ?? agent
+      return new StoreReader({ ...host, agent: itsAgent }, id, info.meta)
+    },
 
     async list(query) {
       host.checkOpen()

@@ -149,7 +149,9 @@ const tools = {
 } satisfies Record<string, Action>
 
 const compaction = {
-  compactForThreshold: startCompaction('threshold'),
+  compactForThreshold: (moment) => [
+    { type: 'compaction.started', reason: 'threshold', tokens: outputOf(moment, 'measure').tokens },
+  ],
   compactForOverflow: startCompaction('overflow'),
   compactAfterTurn: startCompaction('after-turn'),
   compactAsAsked: startCompaction('manual'),

@@ -1,21 +1,13 @@
-import { existsSync } from 'node:fs'
-import { delimiter, join } from 'node:path'
-import { chromium } from 'playwright-core'
 import { calls, gate, says } from 'turnwise/testing'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { served } from '../cli/command.js'
+import { openPage } from '../support/browser.js'
 import { inRepository, startListening } from './process.js'
-
-const executablePath =
-  process.env.CHROMIUM ??
-  process.env.PATH.split(delimiter)
-    .map((folder) => join(folder, 'chromium'))
-    .find(existsSync)
 
 test('the React chat keeps its reply through a reload in mid-stream, and answers an approval', async ({
   skip,
 }) => {
-  skip(!executablePath && !process.env.CI, 'Needs chromium on PATH, or its path in CHROMIUM.')
+  const { page, errors } = await openPage(skip)
   const during = gate()
   const { model, url } = await served([
     says(['The <b>first</b> ', 'half'], { during }),
@@ -27,11 +19,6 @@ test('the React chat keeps its reply through a reload in mid-stream, and answers
     command: [process.execPath],
     env,
   })
-  const browser = await chromium.launch({ executablePath })
-  onTestFinished(() => browser.close())
-  const page = await browser.newPage()
-  const errors = []
-  page.on('pageerror', (error) => errors.push(error))
   const log = () => page.locator('[role=log] p').allTextContents()
   const send = async (text) => {
     await page.getByLabel('Message').fill(text)

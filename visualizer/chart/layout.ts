@@ -49,13 +49,12 @@ const OPTIONS = {
   'elk.layered.nodePlacement.networkSimplex.nodeFlexibility.default': 'NODE_SIZE',
 }
 
-const SEEDS = Array.from({ length: 24 }, (_, index) => index + 1)
+const SEEDS = Array.from({ length: 12 }, (_, index) => index + 1)
 const PIXELS_WORTH_A_BEND = 30
 
 /** Places a region's states: the narrowest and straightest of several tries. It runs at build time. */
 export async function layOut(region: RegionOutline, direction: Direction): Promise<PlacedRegion> {
   const tries = await Promise.all(SEEDS.map((seed) => tryLayout(region, direction, seed)))
-  console.log(tries.map(t=>t.width+':'+t.links.reduce((sum, { points }) => sum + points.length - 2, 0)).join(' '))
   return tries.reduce((best, other) => (clutterOf(other) < clutterOf(best) ? other : best))
 }
 

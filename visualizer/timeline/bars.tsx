@@ -14,7 +14,7 @@ const LANE_OF: Record<SpanKind, keyof typeof LANES> = {
 }
 
 const TOOLS_HEIGHT = LANES.Waits.top - LANES.Tools.top - 3
-const CHARACTER_WIDTH = 5.3
+const CHARACTER_WIDTH = 5.5
 
 export function Bars({ history, view }: { history: History; view: Viewport }) {
   const visible = history.spans.all.filter(({ from, to = Infinity }) => from <= view.last && to >= view.first)
@@ -32,7 +32,7 @@ export function Bars({ history, view }: { history: History; view: Viewport }) {
     const timeOf = (seq: number) => history.at(seq).record?.at ?? 0
     const took = to === undefined ? 'running' : duration(timeOf(to) - timeOf(from))
     const room = Math.floor((width - 6) / CHARACTER_WIDTH)
-    const text = kind === 'model' ? fitted(room, failed ? 'failed' : took) : fitted(room, label, took)
+    const text = kind === 'model' ? fitted(room, took) : fitted(room, label, took)
     return (
       <g
         key={`${kind} ${from}`}

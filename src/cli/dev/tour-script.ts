@@ -22,11 +22,11 @@ const TURNS: Record<string, (Step | ((result: string) => Step))[]> = {
   'Why is the checkout test failing?': [
     saying(
       'I will run the test and read the code side by side.',
-      ['run_tests', { only: 'checkout' }],
-      ['read_source', { path: 'src/total.ts' }],
+      ['test', { only: 'checkout' }],
+      ['read', { path: 'src/total.ts' }],
     ),
     saying('It is off by one cent. Does that happen in production too?', [
-      'read_logs',
+      'logs',
       { service: 'checkout', lines: 60 },
     ]),
     saying(
@@ -36,10 +36,10 @@ const TURNS: Record<string, (Step | ((result: string) => Step))[]> = {
   'Fix it, and deploy to staging.': [
     OVERLOADED,
     saying('I will move the rounding, then run every test.', [
-      'apply_patch',
+      'edit',
       { path: 'src/total.ts', change: 'Round the sum' },
     ]),
-    saying('', ['run_tests', {}]),
+    saying('', ['test', {}]),
     saying('All 110 tests pass. Deploying needs your approval.', ['deploy', { to: 'staging' }]),
     (result) =>
       saying(
@@ -49,8 +49,8 @@ const TURNS: Record<string, (Step | ((result: string) => Step))[]> = {
       ),
   ],
   'Check the logs for errors.': [
-    saying('I will start with checkout.', ['read_logs', { service: 'checkout', lines: 300 }]),
-    saying('That one is clean. Now payments.', ['read_logs', { service: 'payments', lines: 130 }]),
+    saying('I will start with checkout.', ['logs', { service: 'checkout', lines: 110 }]),
+    saying('That one is clean. Now payments.', ['logs', { service: 'payments', lines: 320 }]),
     saying(
       'No errors in either log. That ends the tour: drag the slider to see what I was given before and after each compaction.',
     ),

@@ -25,21 +25,18 @@ const pretend = <Input>(
 ) => defineTool({ description, input, execute: (given, { signal }) => sleep(ms, result(given), { signal }) })
 
 export const tourTools: Record<string, Tool> = {
-  run_tests: pretend('Run tests', z.object({ only: z.string().optional() }), 1500, ({ only }) =>
+  test: pretend('Run tests', z.object({ only: z.string().optional() }), 1500, ({ only }) =>
     only ? `1 failed: a discount gives 2698, expected 2697\n${passes(50)}` : `All 110 passed\n${passes(110)}`,
   ),
-  read_source: pretend('Read a source file', z.object({ path: z.string() }), 500, () => SOURCE),
-  apply_patch: pretend(
+  read: pretend('Read a source file', z.object({ path: z.string() }), 500, () => SOURCE),
+  edit: pretend(
     'Change a file',
     z.object({ path: z.string(), change: z.string() }),
     400,
     () => '2 lines changed',
   ),
-  read_logs: pretend(
-    "Read a service's log",
-    z.object({ service: z.string(), lines: z.number() }),
-    900,
-    (input) => requestLog(input.service, input.lines),
+  logs: pretend("Read a service's log", z.object({ service: z.string(), lines: z.number() }), 900, (input) =>
+    requestLog(input.service, input.lines),
   ),
   deploy: {
     ...pretend('Deploy the service', z.object({ to: z.string() }), 1200, ({ to }) => `Deployed to ${to}`),
