@@ -59,6 +59,13 @@ program
   .action(async (flags) => (await import('./machine/machine.js')).printMachine(flags))
 
 program
+  .command('init')
+  .description('write a new agent: instructions, a tool, a skill and a test')
+  .argument('[folder]', 'where to write it', '.')
+  .option('-m, --model <id>', 'the model to set in agent.ts, as provider/id')
+  .action(async (folder, flags) => (await import('./init/init.js')).init(folder, flags))
+
+program
   .command('demo')
   .description('take an offline tour, with a scripted model')
   .action(async () => (await import('./demo/demo.js')).demo())

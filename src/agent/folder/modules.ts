@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises'
-import { dirname, resolve } from 'node:path'
+import { createRequire, isBuiltin } from 'node:module'
+import { dirname, join, resolve } from 'node:path'
 import { createJiti } from 'jiti'
 import { entryAt } from '../../sandbox/paths.js'
 
@@ -37,27 +38,30 @@ export function moduleLoader(): (path: string) => Promise<unknown> {
   }
 }
 
-const RELATIVE_IMPORT =
-  /(?<!\btype\s[^;'"]{0,500})\b(?:from|import|require)\s*\(?\s*['"`](\.\.?(?:\/[^'"`\n$]*)?)['"`]/g
+const IMPORT = /\b(?:from|import|require)\s*\(?\s*['"`]([^'"`\s$]+)['"`]/g
+const TYPE_IMPORT = /^\s*(?:import|export) type\s[^'"]*['"].*$/gm
 const SCRIPT = /\.[cm]?[jt]sx?$/
 const ENDINGS = ['', ...CODE_EXTENSIONS, '.cjs', '.cts', '.tsx', '.jsx', '.json']
 
-/**
- * The files, and every path that their relative imports could lead to. Absent ones count, as a new
- * `helper.js` would be loaded in place of `helper.ts`. The source is read so that lazy imports count too.
- */
+/** The files, and every path that their imports could lead to. The source is read so that lazy imports count too. */
 export async function withImports(files: string[]): Promise<string[]> {
   const paths = new Set(files)
   for (const path of paths) {
     if (!SCRIPT.test(path) || !entryAt(path)) continue
-    for (const [, specifier = ''] of (await readFile(path, 'utf8').catch(() => '')).matchAll(
-      RELATIVE_IMPORT,
-    )) {
-      const stem = resolve(dirname(path), specifier).replace(SCRIPT, '')
-      const isFolder = entryAt(stem)?.isDirectory()
-      for (const base of isFolder ? [stem, resolve(stem, 'index')] : [stem])
-        for (const ending of ENDINGS) if (ending || !isFolder) paths.add(base + ending)
-    }
+    const source = await readFile(path, 'utf8').catch(() => '')
+    for (const [, specifier = ''] of source.replace(TYPE_IMPORT, '').matchAll(IMPORT))
+      for (const place of placesOf(specifier, dirname(path))) paths.add(place)
   }
   return [...paths]
+}
+
+/** Absent paths count, as a new `helper.js` would be loaded in place of `helper.ts`. */
+function placesOf(specifier: string, folder: string): string[] {
+  if (isBuiltin(specifier) || PROVIDED.includes(specifier)) return []
+  if (!/^[./]/.test(specifier)) return createRequire(join(folder, 'file')).resolve.paths(specifier) ?? []
+  const stem = resolve(folder, specifier).replace(SCRIPT, '')
+  const withEndings = (base: string) => ENDINGS.map((ending) => base + ending)
+  return entryAt(stem)?.isDirectory()
+    ? [...withEndings(stem).slice(1), ...withEndings(join(stem, 'index'))]
+    : withEndings(stem)
 }

@@ -12,7 +12,12 @@ type Options = Partial<AgentOptions>
 type Load = ReturnType<typeof moduleLoader>
 
 const AGENT_FILES = CODE_EXTENSIONS.map((extension) => `agent${extension}`)
-const OWN_NAMES = [...AGENT_FILES, 'instructions.md', 'tools', 'skills', 'node_modules']
+const INSTRUCTIONS = ['instructions', 'Instructions', 'INSTRUCTIONS'].flatMap((stem) => [
+  `${stem}.md`,
+  `${stem}.MD`,
+])
+/** Nothing is loaded under any other spelling, since the sandbox can reserve only names that it is told. */
+const OWN_NAMES = [...AGENT_FILES, ...INSTRUCTIONS, 'tools', 'skills', 'node_modules']
 /** Helpers, tests, type declarations and editors' leavings. */
 const NOT_A_TOOL = /^[._]|\.(test|spec|d)\.\w+$/i
 
@@ -46,9 +51,11 @@ function readAgentFile(path: string, load: Load): Promise<Options> {
 }
 
 async function readFolder(folder: string, load: Load): Promise<Options> {
-  const found = OWN_NAMES.map((name) => findEntry(folder, name))
-  const [instructionsFile, toolsFolder, skillsFolder] = found.slice(AGENT_FILES.length)
-  const agentFiles = found.slice(0, AGENT_FILES.length).filter((path) => path !== undefined)
+  const find = (name: string) => inFile(folder, () => findOwn(folder, name))
+  const [instructionsFile, toolsFolder, skillsFolder] = await Promise.all(
+    ['instructions.md', 'tools', 'skills'].map(find),
+  )
+  const agentFiles = (await Promise.all(AGENT_FILES.map(find))).filter((path) => path !== undefined)
   await inFile(folder, () => {
     if (agentFiles.length > 1)
       throw new Error(`It has ${agentFiles.map((path) => basename(path)).join(' and ')}. Keep one.`)
@@ -69,10 +76,16 @@ async function readFolder(folder: string, load: Load): Promise<Options> {
     ownFiles: [
       ...(options.ownFiles ?? []),
       ...OWN_NAMES.map((name) => join(folder, name)),
-      ...found.filter((path) => path !== undefined),
       ...(await withImports([...agentFiles, ...toolFiles])),
     ],
   }
+}
+
+function findOwn(folder: string, name: string): string | undefined {
+  const path = findEntry(folder, name)
+  if (path && !OWN_NAMES.includes(basename(path)))
+    throw new Error(`Rename ${basename(path)} to ${name}, if it is yours.`)
+  return path
 }
 
 function listTools(folder: string): string[] {

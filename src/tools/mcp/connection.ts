@@ -1,6 +1,11 @@
 import { createRequire } from 'node:module'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { Client, SdkErrorCode, StreamableHTTPClientTransport } from '@modelcontextprotocol/client'
+import {
+  Client,
+  SdkErrorCode,
+  SdkHttpError,
+  StreamableHTTPClientTransport,
+} from '@modelcontextprotocol/client'
 import { messageOf } from '../../conversation/errors.js'
 import { scrub, secretsOf, splitCredentials } from '../../models/secrets.js'
 import { variablesOf } from '../../sandbox/environment.js'
@@ -10,6 +15,8 @@ import type { McpSettings } from './options.js'
 const { version } = createRequire(import.meta.url)('../package.json')
 const FAREWELL_MS = 1000
 const MOST_PAGES = 1000
+/** The client's default writes to stdout, which holds the app's own output. */
+const LOGGER = { warn: console.warn }
 
 /** One life of a server's process, or one HTTP session. */
 export class Connection {
@@ -25,7 +32,7 @@ export class Connection {
     const { url, command = '', args, cwd } = settings
     this.client = new Client(
       { name: 'turnwise', version },
-      { versionNegotiation: { mode }, listMaxPages: MOST_PAGES },
+      { versionNegotiation: { mode }, listMaxPages: MOST_PAGES, logger: LOGGER },
     )
     this.client.onclose = () => {
       this.isClosed = true
@@ -46,8 +53,10 @@ export class Connection {
     }
   }
 
-  get hasSession(): boolean {
-    return this.#transport instanceof StreamableHTTPClientTransport && this.#transport.sessionId !== undefined
+  /** A server that has restarted refuses the old session, before it runs anything. */
+  isStale(error: unknown): boolean {
+    const hasSession = 'sessionId' in this.#transport && this.#transport.sessionId !== undefined
+    return hasSession && error instanceof SdkHttpError && [400, 404].includes(error.status)
   }
 
   open(options: { signal: AbortSignal; timeout: number }): Promise<void> {
@@ -84,9 +93,10 @@ export class Connection {
     if (this.#isProbing || this.isClosed) return
     this.#isProbing = true
     // `fetch` throws a TypeError when nothing answers.
+    const isGone = (error: unknown) => error instanceof TypeError || this.isStale(error)
     await this.client
       .listTools(undefined, { cacheMode: 'bypass' })
-      .catch((error) => (error instanceof TypeError ? this.close() : undefined))
+      .catch((error) => (isGone(error) ? this.close() : undefined))
     this.#isProbing = false
   }
 }

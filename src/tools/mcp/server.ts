@@ -96,10 +96,7 @@ export class McpServer {
     try {
       return await request(connection)
     } catch (error) {
-      // A server that has restarted refuses the old session, before it runs anything.
-      const isStale =
-        error instanceof SdkHttpError && [400, 404].includes(error.status) && connection.hasSession
-      if (!isStale || !mayRepeat) throw new Error(connection.explain(error))
+      if (!connection.isStale(error) || !mayRepeat) throw new Error(connection.explain(error))
       void connection.close()
       return this.#use(request, false)
     }
