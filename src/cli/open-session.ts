@@ -1,9 +1,12 @@
 import { randomBytes } from 'node:crypto'
+import { resolve } from 'node:path'
+import type { Meta } from '../conversation/messages.js'
 import { modelKey } from '../conversation/model-ref.js'
 import type { Harness, Session } from '../harness/types.js'
 import type { SessionInfo } from '../persistence/store.js'
 import { misuse } from './failure.js'
 import type { SessionFlags } from './flags.js'
+import { shellWord } from './terminal-text.js'
 
 export const newSessionId = (): string => randomBytes(5).toString('hex')
 
@@ -34,11 +37,28 @@ export async function chooseSession(harness: Harness, flags: SessionFlags): Prom
 
 /** Opens a session. `--model` outranks a model that the session was changed to earlier. */
 export async function openSession(harness: Harness, id: string, flags: SessionFlags): Promise<Session> {
-  const session = await harness.open(id)
   const { model, settings } = harness.agent
+  const { workspace } = settings
+  const meta: Meta = typeof workspace === 'string' ? { workspace: resolve(workspace) } : {}
+  if (flags.workspace === undefined) await checkSameFolder(harness, id, meta)
+  const session = await harness.open(id, { meta })
   if (flags.model !== undefined && modelKey((await session.state()).model) !== modelKey(model.ref))
     await session.setModel(settings.model)
   return session
+}
+
+/** Opening goes on with an unfinished turn, whose calls must not land in another folder by an oversight. */
+async function checkSameFolder(harness: Harness, id: string, here: Meta): Promise<void> {
+  const stored = await harness.read(id).then(
+    (reader) => reader.info(),
+    () => undefined,
+  )
+  const began = stored?.meta.workspace
+  if (stored?.status === 'idle' || typeof began !== 'string' || began === (here.workspace ?? began)) return
+  throw misuse(
+    `Session ${shellWord(id)} has an unfinished turn, and began in another folder. ` +
+      `Add --workspace ${shellWord(began)} to go on there, or --workspace . to go on here.`,
+  )
 }
 
 /** Withdraws the queued messages, so that none starts when the running turn is cancelled. */

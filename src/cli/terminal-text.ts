@@ -1,12 +1,13 @@
-import { stripVTControlCharacters } from 'node:util'
-
+/** Whole escape sequences. Node's `stripVTControlCharacters` can take quadratic time. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for
+const ESCAPES = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)/g
 /** Every control character but a tab and a line's end. */
 const CONTROLS = /(?!\t|\r?\n)\p{Cc}/gu
 /** These too can make a command look like another: they are invisible, or reorder text. */
 const DISGUISES = /(?!\n)[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\ufeff]/gu
 
 /** Text that cannot move the cursor, set a colour or give the terminal a command, even when it comes in pieces. */
-export const terminalText = (text: string): string => stripVTControlCharacters(text).replace(CONTROLS, '')
+export const terminalText = (text: string): string => text.replace(ESCAPES, '').replace(CONTROLS, '')
 
 /** The same on one line, cut to a length. */
 export function terminalLine(text: string, length = 200): string {

@@ -221,6 +221,8 @@ describe('approvals', () => {
     expect(waiting).toMatchObject({ code: 3, stdout: '' })
     expect(waiting.stderr).toContain('path: "a.txt"\n  content:\n  │ line 1\n  │ \\u202eline 2')
     expect(existsSync(join(cwd, 'my work/a.txt'))).toBe(false)
+    const elsewhere = await turnwise(['run', '--approve', 'all', ...flags], { cwd })
+    expect(elsewhere).toMatchObject({ code: 2, stderr: expect.stringMatching(/--workspace '.*my work'/) })
     const [, printed] = /turnwise (run .*)/.exec(waiting.stderr)
     expect(await turnwise([], { cwd, command: inShell(`"$@" ${printed}`) })).toMatchObject({
       code: 0,

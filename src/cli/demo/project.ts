@@ -1,9 +1,6 @@
 import { calls, type Gate, type Step, says } from '../../testing/scripted-model-steps.js'
 
-const logOf = (day: string) =>
-  Array.from({ length: 110 }, (_, line) => `${day} order ${1000 + line}: the total is one item short\n`).join(
-    '',
-  )
+const logOf = (day: string) => `${day}: prices 10, 20, 12 gave 32, not 42\n`.repeat(90)
 
 /** A small project with one bug. It needs only a shell, so it runs in every sandbox. */
 export const FILES = {

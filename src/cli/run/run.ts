@@ -45,6 +45,8 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
     if (flags.states) report.followStates(session)
     const result = await nextResult(session, wasInterrupted ? '' : prompt, flags)
     report.result(result, id)
+    if (prompt && result.status === 'waiting' && session.actor.getSnapshot().context.queue.length > 0)
+      display.line('Your prompt is stored, and runs after the turn that waits.', 'dim')
     // A compaction after the turn spares the next run its wait.
     await session.settled()
     return EXIT[result.status]
