@@ -1,12 +1,14 @@
 import { parseAnswer } from '../agent/answer.js'
 import { isBelievable, wasTruncated } from '../compaction/count.js'
-import { estimatePrompt, estimateText } from '../compaction/estimate.js'
-import { CONTEXT_OVERFLOW_CODE, type ModelFailure, messageOf } from '../conversation/errors.js'
+import { estimatePrompt } from '../compaction/estimate.js'
+import { CONTEXT_OVERFLOW_CODE } from '../conversation/errors.js'
 import type { Message } from '../conversation/messages.js'
 import { modelKey } from '../conversation/model-ref.js'
-import { NO_USAGE, totalTokens } from '../conversation/usage.js'
-import type { FailedAttempt, ReplyOutput } from '../machines/types.js'
+import { totalTokens } from '../conversation/usage.js'
+import type { ReplyOutput } from '../machines/types.js'
 import { type Model, ModelError, type ModelReply } from '../models/model.js'
+import { usageOf } from './estimated-usage.js'
+import { attemptWith, failureOf } from './failed-attempt.js'
 import { planCalls } from './plan-calls.js'
 import { activeModel, type Effect, type Services } from './services.js'
 
@@ -32,19 +34,17 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
     const outputCap = progress.turn?.outputCap ?? model.maxOutputTokens
     const maxOutputTokens = outputCap && Math.min(outputCap, size?.room ?? outputCap)
     const guessedWindow = model.windowIsAssumed ? windowBelow(size?.tokens ?? 0) : undefined
+    const request = { ...prompt, messages: conversation.messages, maxOutputTokens }
     let offset = 0
     const reply = await (services.trace?.model(model) ?? model)
-      .call(
-        { ...prompt, messages: conversation.messages, maxOutputTokens },
-        {
-          signal,
-          onText: (text) => {
-            if (!signal.aborted) publish({ type: 'text.delta', text, offset })
-            offset += text.length
-          },
-          onReasoning: (text) => signal.aborted || publish({ type: 'reasoning.delta', text }),
+      .call(request, {
+        signal,
+        onText: (text) => {
+          if (!signal.aborted) publish({ type: 'text.delta', text, offset })
+          offset += text.length
         },
-      )
+        onReasoning: (text) => signal.aborted || publish({ type: 'reasoning.delta', text }),
+      })
       .catch((error) => Promise.reject(withPlausibleWindow(error, estimatePrompt(prompt), guessedWindow)))
     refuseTruncatedInput(model, reply, conversation.messages)
 
@@ -59,7 +59,7 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
         text,
         toolCalls,
         providerState,
-        usage: usage ?? usageForLimits(services, model, reply, size?.tokens ?? 0),
+        usage: usageOf(services, model, request, reply),
         tokens,
         cutOff: cutOff || undefined,
       },
@@ -67,26 +67,8 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
       flaw: toolCalls ? undefined : await findFlaw(services, reply),
     }
   } catch (error) {
-    const failure: ModelFailure =
-      error instanceof ModelError
-        ? error.failure
-        : { kind: 'fatal', code: 'agent_error', message: messageOf(error) }
-    throw {
-      model: model && modelKey(model.ref),
-      failure,
-      now: Date.now(),
-      jitter: Math.random(),
-    } satisfies FailedAttempt
+    throw { ...attemptWith(failureOf(error)), model: model && modelKey(model.ref) }
   }
-}
-
-/** A limit on tokens or cost must also hold on a server that reports no usage. */
-function usageForLimits({ agent }: Services, model: Model, reply: ModelReply, inputTokens: number) {
-  const { tokens, cost } = agent.settings.limits
-  if (tokens === undefined && cost === undefined) return undefined
-  const outputTokens = estimateText(reply.text + reply.calls.map((call) => call.arguments).join(''))
-  const usage = { ...NO_USAGE, inputTokens, outputTokens }
-  return { ...usage, cost: model.costOf(usage) }
 }
 
 /** A stated window that could not hold the instructions is not one to plan by. */

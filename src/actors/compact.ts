@@ -12,6 +12,8 @@ import { messageOf } from '../conversation/errors.js'
 import type { CompactionReason } from '../conversation/records.js'
 import { addUsage, NO_USAGE } from '../conversation/usage.js'
 import type { CompactionOutcome } from '../machines/types.js'
+import { usageOf } from './estimated-usage.js'
+import { attemptWith, failureOf } from './failed-attempt.js'
 import { activeModel, type Effect, type Services } from './services.js'
 
 /** A tokenizer of single bytes counts about this many times the estimate, and none counts more. */
@@ -24,7 +26,7 @@ export const compact: Effect<'compact'> = (services, signal, { reason }) =>
 
 /** Makes a summary beside the turn. It is applied later, so it is given as a plan. */
 export const summarize: Effect<'summarize'> = async (services, signal) => {
-  const outcome = await runCompaction(services, signal, 'background')
+  const { setback: _, ...outcome } = await runCompaction(services, signal, 'background')
   return outcome.plan ? { type: 'summary.ready', plan: outcome.plan, usage: outcome.usage } : outcome
 }
 
@@ -36,6 +38,7 @@ async function runCompaction(
   const { conversation } = services.journal.state
   await services.journal.committed(signal)
   const outcome: CompactionOutcome = { type: 'compaction.ended', reason, tokensBefore: 0, tokensAfter: 0 }
+  let fits = true
   try {
     const { compaction } = services.agent.settings
     const { prompt } = await services.kit()
@@ -44,6 +47,7 @@ async function runCompaction(
     const { window, limit } = budget
     const { tokens } = await countRequest(compaction.countTokens, prompt, conversation, model.ref)
     outcome.tokensBefore = outcome.tokensAfter = tokens
+    fits = tokens <= window
 
     const fixed = estimatePrompt(prompt)
     const estimated = estimateMessages(conversation.messages)
@@ -62,8 +66,11 @@ async function runCompaction(
       scale: Math.min(scale, MOST_TOKENIZER_SCALE),
       summaryTokens: Math.min(summaryAllowance(room), (summaryModel?.ref.contextWindow ?? window) / 8),
       signal,
-      onUsage: (usage) => {
-        outcome.usage = addUsage(outcome.usage ?? NO_USAGE, usage)
+      onReply: (request, reply) => {
+        outcome.usage = addUsage(
+          outcome.usage ?? NO_USAGE,
+          usageOf(services, summaryModel ?? model, request, reply),
+        )
       },
     }
     const input: CompactionInput = {
@@ -92,6 +99,7 @@ async function runCompaction(
     const cutLater = estimateMessages(after.messages.filter(({ role }) => role !== 'user'))
     return { ...outcome, plan, tokensAfter, futile: tokensAfter - cutLater > limit || undefined }
   } catch (error) {
-    return { ...outcome, error: messageOf(error) || 'The strategy failed, and gave no reason.' }
+    const setback = { ...attemptWith(failureOf(error)), fits }
+    return { ...outcome, setback, error: messageOf(error) || 'The strategy failed, and gave no reason.' }
   }
 }

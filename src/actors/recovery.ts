@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { type ModelFailure, messageOf } from '../conversation/errors.js'
+import { attemptWith } from './failed-attempt.js'
 import type { Effect } from './services.js'
 
 /** The deadline is a time of day, so a restart neither repeats the wait nor cuts it short. */
@@ -18,12 +19,7 @@ export const askErrorHook: Effect<'askErrorHook'> = async ({ agent, journal }, s
   const failure = compactionFailed
     ? withNote(cause, `Compaction did not help: ${conversation.compactionError}`)
     : cause
-  const verdict = (retry: boolean, failure: ModelFailure) => ({
-    retry,
-    failure,
-    now: Date.now(),
-    jitter: Math.random(),
-  })
+  const verdict = (retry: boolean, failure: ModelFailure) => ({ retry, ...attemptWith(failure) })
   try {
     const error = { code: failure.code, message: failure.message }
     return verdict((await agent.settings.onModelError?.({ error, attempt })) === 'retry', failure)

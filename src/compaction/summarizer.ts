@@ -1,5 +1,5 @@
 import type { Message } from '../conversation/messages.js'
-import type { Usage } from '../conversation/usage.js'
+
 import { type Model, ModelError, type ModelReply, type ModelRequest } from '../models/model.js'
 import { estimateMessages, estimatePrompt, estimateText, type Prompt } from './estimate.js'
 import { pieceRequest, renderMessage, SUMMARIZER_SYSTEM, summaryRequest } from './prompts.js'
@@ -13,7 +13,7 @@ export interface Summarizer {
   scale: number
   summaryTokens: number
   signal: AbortSignal
-  onUsage(usage: Usage | undefined): void
+  onReply(request: ModelRequest, reply: ModelReply): void
 }
 
 const MAX_SHRINKS = 4
@@ -78,14 +78,14 @@ async function ask(
   prompt: Prompt,
   messages: readonly Message[],
 ): Promise<ModelReply | undefined> {
-  const { model, signal, onUsage } = summarizer
+  const { model, signal, onReply } = summarizer
   const maxOutputTokens =
     model.maxOutputTokens && Math.min(model.maxOutputTokens, roomForReply(summarizer, prompt, messages))
   const request: ModelRequest = { system: prompt.system, tools: prompt.tools, messages, maxOutputTokens }
   try {
     const call = () => model.call(request, { signal })
     const reply = await call().catch((error) => (wasMended(error) ? call() : Promise.reject(error)))
-    onUsage(reply.usage)
+    onReply(request, reply)
     return reply
   } catch (error) {
     if (error instanceof ModelError && ['overflow', 'too_large', 'output_cap'].includes(error.failure.kind))

@@ -150,6 +150,14 @@ function advanceTurn(before: TurnProgress, entry: Entry): TurnProgress {
       return afterFailure(turn, entry)
     case 'retry.granted':
       return { ...turn, phase: 'retrying', call: { ...turn.call, retryAt: entry.retryAt } }
+    case 'compaction.delayed':
+      return {
+        ...turn,
+        phase: 'retrying',
+        call: { ...turn.call, failures: turn.call.failures + 1, retryAt: entry.retryAt },
+      }
+    case 'compaction.retried':
+      return { ...turn, phase: 'preparing' }
     case 'notice':
       return entry.reason === 'loop'
         ? { ...turn, warnedOfLoop: true }
@@ -235,7 +243,11 @@ function afterCompaction(turn: TurnProgress, entry: EntryOf<'compaction.ended'>)
     : { ...turn, futileAt }
   if (entry.reason === 'background') return next
   const phase = entry.reason === 'overflow' && !wasApplied(entry) ? 'failing' : 'preparing'
-  return { ...next, phase, call: { ...turn.call, compacted: true } }
+  return {
+    ...next,
+    phase,
+    call: { ...turn.call, compacted: true, failures: wasApplied(entry) ? 0 : turn.call.failures },
+  }
 }
 
 function withCall(

@@ -118,6 +118,9 @@ export type Entry =
   | { type: 'compaction.started'; reason: CompactionReason; tokens?: number; model?: string }
   /** The next request is over the limit, so the turn waits for the background summary. */
   | { type: 'summary.awaited'; tokens: number; limit: number }
+  /** The turn cannot go on without this compaction, so its summary is tried again. */
+  | { type: 'compaction.delayed'; error: string; retryAt: number; usage?: Usage }
+  | { type: 'compaction.retried' }
   | { type: 'summary.ready'; plan: CompactionPlan; usage?: Usage }
   /** `futile` marks one that could not bring the context under the limit, so is not worth repeating. */
   | ({ type: 'compaction.ended'; plan?: CompactionPlan; usage?: Usage; futile?: true } & CompactionReport)

@@ -62,6 +62,8 @@ const FIELDS: Record<Exclude<LogRecord['type'], `app.${string}`>, z.ZodRawShape>
   'compaction.requested': {},
   'compaction.started': { reason: text },
   'summary.awaited': { tokens: z.number(), limit: z.number() },
+  'compaction.delayed': { retryAt: z.number() },
+  'compaction.retried': {},
   'summary.ready': { plan },
   'compaction.ended': { reason: text, plan: plan.optional() },
   'session.forked': {},

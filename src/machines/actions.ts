@@ -155,7 +155,22 @@ const compaction = {
   compactForOverflow: startCompaction('overflow'),
   compactAfterTurn: startCompaction('after-turn'),
   compactAsAsked: startCompaction('manual'),
-  recordCompaction: (moment) => [outputOf(moment, 'compact')],
+  recordCompaction: (moment) => {
+    const { setback: _, ...entry } = outputOf(moment, 'compact')
+    return [entry]
+  },
+  delayCompaction: (moment) => {
+    const { setback, error = '', usage } = outputOf(moment, 'compact')
+    return [
+      {
+        type: 'compaction.delayed',
+        error,
+        usage,
+        retryAt: retryTime(moment.context, setback as FailedAttempt),
+      },
+    ]
+  },
+  retryCompaction: () => [{ type: 'compaction.retried' }],
   startSummary: (moment) => {
     const { tokens, model } = outputOf(moment, 'measure')
     return [{ type: 'compaction.started', reason: 'background', tokens, model }]

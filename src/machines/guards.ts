@@ -1,3 +1,4 @@
+import type { ModelFailure } from '../conversation/errors.js'
 import { wasApplied } from '../conversation/records.js'
 import { countRepeats, REPEATS_TO_STOP, REPEATS_TO_WARN } from '../conversation/repeats.js'
 import { waitsForApproval } from '../conversation/standing.js'
@@ -36,6 +37,14 @@ function isWorthTrying(moment: Moment): boolean {
   const { tokens, limit } = outputOf(moment, 'measure')
   const futileAt = moment.context.turn?.futileAt
   return futileAt === undefined || tokens > futileAt + limit / 2
+}
+
+function canRetry({ turn, settings: { retry } }: TurnContext, failure: ModelFailure): boolean {
+  if (!turn || turn.call.failures + 1 >= retry.attempts) return false
+  return (
+    failure.kind === 'output_cap' ||
+    (failure.kind === 'transient' && (failure.retryAfterMs ?? 0) <= retry.maxWaitMs)
+  )
 }
 
 /** Messages, and the routing of a resumed session. */
@@ -105,6 +114,11 @@ const compaction = {
       isWorthTrying(moment)
     )
   },
+  // A call that fits goes ahead instead, so that a failing summary never stalls it.
+  mustRetryCompaction: (moment) => {
+    const { setback, reason } = outputOf(moment, 'compact')
+    return !!setback && (reason === 'overflow' || !setback.fits) && canRetry(moment.context, setback.failure)
+  },
   overflowRemains: (moment) =>
     moment.context.compacting === 'overflow' && !wasApplied(outputOf(moment, 'compact')),
   endedOverLimit,
@@ -123,15 +137,7 @@ const model = {
   isFirstOverflow: (moment) =>
     ['overflow', 'too_large'].includes(failedAttempt(moment).failure.kind) &&
     !moment.context.turn?.call.overflowed,
-  canRetry: (moment) => {
-    const { failure } = failedAttempt(moment)
-    const { attempts, maxWaitMs } = moment.context.settings.retry
-    if ((moment.context.turn?.call.failures ?? 0) + 1 >= attempts) return false
-    return (
-      failure.kind === 'output_cap' ||
-      (failure.kind === 'transient' && (failure.retryAfterMs ?? 0) <= maxWaitMs)
-    )
-  },
+  canRetry: (moment) => canRetry(moment.context, failedAttempt(moment).failure),
   hasFallback: (moment) =>
     failedAttempt(moment).failure.kind !== 'overflow' &&
     (moment.context.turn?.fallback ?? 0) < moment.context.settings.fallbacks,

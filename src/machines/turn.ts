@@ -50,9 +50,9 @@ export const turnMachine = turnSetup.createMachine({
         resuming: {
           description: 'Finding from the log where the session stopped.',
           always: [
+            { guard: 'wasRetrying', target: 'retrying' },
             { guard: 'wasCompacting', target: 'compacting' },
             { guard: 'wasCalling', target: 'callingModel' },
-            { guard: 'wasRetrying', target: 'retrying' },
             { guard: 'wasFailing', target: 'handlingError' },
             { guard: 'wasUsingTools', target: 'dispatchingTools' },
             { guard: 'wasCancelling', target: 'cancelling' },
@@ -107,6 +107,7 @@ export const turnMachine = turnSetup.createMachine({
             src: 'compact',
             input: ({ context }) => ({ reason: context.compacting ?? 'manual' }),
             onDone: [
+              { guard: 'mustRetryCompaction', target: 'retrying', actions: 'delayCompaction' },
               { guard: 'overflowRemains', target: 'handlingError', actions: 'recordCompaction' },
               { guard: 'hasTurn', target: 'preparing', actions: 'recordCompaction' },
               { target: 'finishing', actions: 'recordCompaction' },
@@ -152,6 +153,7 @@ export const turnMachine = turnSetup.createMachine({
             src: 'waitUntil',
             input: ({ context }) => ({ deadline: context.turn?.call.retryAt ?? 0 }),
             onDone: [
+              { guard: 'wasCompacting', target: 'compacting', actions: 'retryCompaction' },
               { guard: 'compactionWasAsked', target: 'compacting', actions: 'compactAsAsked' },
               { target: 'callingModel', actions: 'repeatModelCall' },
             ],

@@ -77,8 +77,10 @@ export interface Verdict extends FailedAttempt {
 /** What became of started calls. */
 export type ToolOutcome = EntryOf<'tool.ended' | 'tool.suspended' | 'approval.requested'>
 
-export type CompactionOutcome = EntryOf<'compaction.ended'>
-export type SummaryOutcome = EntryOf<'summary.ready'> | CompactionOutcome
+/** `setback` is why it threw, and whether the request fits the window all the same. */
+export type CompactionOutcome = EntryOf<'compaction.ended'> & { setback?: FailedAttempt & { fits: boolean } }
+
+export type SummaryOutcome = EntryOf<'summary.ready' | 'compaction.ended'>
 
 /** The input and output of each actor, for those who `provide` their own. */
 export interface TurnActors {

@@ -345,6 +345,19 @@ describe('when it fails', () => {
     })
   })
 
+  test.each([
+    ['passes the window', {}],
+    ['has overflowed', { contextWindow: 100_000, enforceWindow: 10_000 }],
+  ])('a busy summary model is tried again when the request %s, with one report', async (_, model) => {
+    const summaries = [fails({ status: 503 }), fails({ status: 429 }), 'Summary 1']
+    const { chat, session, reports } = await compacting({ model: { ...model, summaries } })
+    await chat(5000, 6000)
+    expect([(await session.settled()).status, reports.map(({ error }) => error)]).toEqual([
+      'completed',
+      [undefined],
+    ])
+  })
+
   test('a summary request that overflows is split, a bounded number of times', async () => {
     const split = await compacting({
       model: {

@@ -44,6 +44,7 @@ async function play({ background, reportsUsage, actions }) {
     model: first,
     models: [second],
     builtins: false,
+    retry: { baseMs: 0 },
     tools: { read: tool(({ tokens }) => filler(tokens)) },
     compaction: { background },
     records: {

@@ -46,7 +46,7 @@ function isHalfOfTransition(from: TurnState, record: LogRecord): boolean {
 }
 
 function restingState(from: TurnState, { turn, compacting, summary }: Progress): TurnState {
-  if (compacting) return 'compacting'
+  if (compacting && turn?.phase !== 'retrying') return 'compacting'
   if (!turn) return 'idle'
   if (from === 'awaitingSummary' && summary?.status === 'running') return from
   return waitsForApproval(turn) ? 'awaitingApproval' : STATE_OF_PHASE[turn.phase]

@@ -4,6 +4,7 @@ import { type Agent, defineAgent } from '../../agent/define-agent.js'
 import type { CompactionStrategy } from '../../compaction/strategy.js'
 import type { Json } from '../../conversation/messages.js'
 
+import { ModelError } from '../../models/model.js'
 import type { Tool, ToolContext } from '../../tools/define-tool.js'
 import { type ScriptedModel, scriptedModel } from '../scripted-model.js'
 import { calls, fails, overflows, type ScriptedCall, type Step, says } from '../scripted-model-steps.js'
@@ -17,6 +18,7 @@ import {
   type Reply,
   resized,
   SETTINGS,
+  type SummaryWord,
   WINDOW,
 } from './script.js'
 
@@ -95,8 +97,8 @@ export function castAgent({ agent, ownCalls, cues, onRequest, onRun }: CastSetup
   ])
 
   const strategy: CompactionStrategy = async ({ messages, reason, summarize, signal }) => {
-    if (!(await cues.wait(reason === 'background' ? 'summarize' : 'compact', true, signal)))
-      throw new Error('The path made it fail.')
+    const kind = await cues.wait<SummaryWord>(reason === 'background' ? 'summarize' : 'compact', 'ok', signal)
+    if (kind !== 'ok') throw new ModelError({ kind, code: 'model_error', message: 'The path made it fail.' })
     return { ...cutAtLatestStep(messages), summary: await summarize(messages) }
   }
 

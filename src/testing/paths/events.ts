@@ -14,6 +14,7 @@ import {
   type Move,
   type Reply,
   resized,
+  type SummaryWord,
   WINDOW,
 } from './script.js'
 
@@ -88,7 +89,7 @@ export function eventOf(move: Move, { log, measured, actors }: Situation): AnyEv
     }
     case 'summary':
       return from(move.actor, () =>
-        summaryEvent(move.actor === 'compact' ? (compacting ?? 'manual') : 'background', move.ok, log),
+        summaryEvent(move.actor === 'compact' ? (compacting ?? 'manual') : 'background', move.outcome, log),
       )
     case 'pass': {
       const outcomes =
@@ -156,11 +157,12 @@ function resultOf(callId: string, { conversation }: LogState): ToolOutcome {
 
 function summaryEvent(
   reason: CompactionReason,
-  ok: boolean,
+  word: SummaryWord,
   { conversation, seq }: LogState,
 ): AnyEventObject {
   const report = { type: 'compaction.ended', reason, tokensBefore: 2, tokensAfter: 1 } as const
-  const outcome = ok ? undefined : { ...report, error: 'It failed.' }
+  const outcome =
+    word === 'ok' ? undefined : { ...report, error: 'It failed.', setback: { ...attempt(word), fits: true } }
   const plan = { ...cutAtLatestStep(conversation.messages), summary: `As of ${seq}` }
   return reason === 'background'
     ? done('summarize', outcome ?? { type: 'summary.ready', plan })

@@ -61,6 +61,8 @@ export interface Reply {
 
 export type Failure = 'overflow' | 'transient' | 'fatal'
 
+export type SummaryWord = 'ok' | 'transient' | 'fatal'
+
 /** Something that the app, the model, a tool or the process does. */
 export type Move =
   | { type: 'send'; mode: 'queue' | 'steer' | 'interrupt' }
@@ -72,7 +74,7 @@ export type Move =
   | { type: 'reply'; reply: Reply }
   | { type: 'fail'; failure: Failure }
   | { type: 'verdict'; retry: boolean }
-  | { type: 'summary'; actor: 'compact' | 'summarize'; ok: boolean }
+  | { type: 'summary'; actor: 'compact' | 'summarize'; outcome: SummaryWord }
   | { type: 'pass'; actor: 'waitUntil' | 'abortTools' | 'commit' }
 
 const reply = (given: Reply): Move => ({ type: 'reply', reply: given })
@@ -123,10 +125,11 @@ export const MOVES = {
   'the wait ends': { type: 'pass', actor: 'waitUntil' },
   'a tool ends': { type: 'endTool' },
   'the tools stop': { type: 'pass', actor: 'abortTools' },
-  'the compaction succeeds': { type: 'summary', actor: 'compact', ok: true },
-  'the compaction fails': { type: 'summary', actor: 'compact', ok: false },
-  'the background summary is ready': { type: 'summary', actor: 'summarize', ok: true },
-  'the background summary fails': { type: 'summary', actor: 'summarize', ok: false },
+  'the compaction succeeds': { type: 'summary', actor: 'compact', outcome: 'ok' },
+  'the compaction fails': { type: 'summary', actor: 'compact', outcome: 'fatal' },
+  'the summary model is busy': { type: 'summary', actor: 'compact', outcome: 'transient' },
+  'the background summary is ready': { type: 'summary', actor: 'summarize', outcome: 'ok' },
+  'the background summary fails': { type: 'summary', actor: 'summarize', outcome: 'fatal' },
   'the result is synced': { type: 'pass', actor: 'commit' },
 } satisfies Record<string, Move>
 

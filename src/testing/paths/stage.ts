@@ -111,7 +111,7 @@ export class Stage {
       case 'endTool':
         return this.#cues.give(startedCalls(state.progress.turn)[0]?.callId ?? '')
       case 'summary':
-        return this.#cues.give(move.actor, move.ok)
+        return this.#cues.give(move.actor, move.outcome)
       case 'pass':
         return this.#cues.give(move.actor)
     }

@@ -58,6 +58,7 @@ export const THEMES: Theme[] = (
     },
     { 'the request is over the limit': 2, 'the request is over the window': 2, 'the compaction fails': 1 },
     { 'the model answers past the limit': 1, 'the app compacts': 1, 'the compaction fails': 1 },
+    { 'the context overflows': 1, 'the summary model is busy': 2 },
     { 'the reply is cut off': 3, 'the model spends the budget': 1 },
     { 'the model calls a sandbox tool': 7 },
     { 'the model repeats a call': 6 },

@@ -1,6 +1,6 @@
 import type { ActorLogic, Snapshot } from 'xstate'
 import { getShortestPaths } from 'xstate/graph'
-import { type MoveName, PRELUDE } from './script.js'
+import { MOVES, type MoveName, PRELUDE } from './script.js'
 import { ENDINGS, THEMES, type Theme } from './themes.js'
 import { after, type TurnStep, type World, walk } from './world.js'
 
@@ -27,7 +27,9 @@ export function turnPaths(): TurnPath[] {
   for (const theme of THEMES) {
     for (const { state, steps } of search(theme)) {
       const moves = steps.slice(1).map(({ event }) => event.type)
-      const kind = JSON.stringify([state.from, state.world.step])
+      // A second failure gets a path of its own, even if the machine takes it as it took the first.
+      const failures = moves.filter((move) => move === moves.at(-1) && MOVES[move].type === 'fail').length
+      const kind = JSON.stringify([state.from, state.world.step, failures])
       if (moves.length > 0 && moves.length < (shortest.get(kind)?.length ?? Infinity))
         shortest.set(kind, moves)
     }
