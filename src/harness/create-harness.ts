@@ -133,8 +133,13 @@ export async function assembleHarness(options: HarnessOptions): Promise<HarnessP
 
     async resume() {
       const resumed: Session[] = []
+      const faults: unknown[] = []
       for (const { id } of await unfinishedSessions(harness))
-        await harness.open(id).then((session) => resumed.push(session), unlessBusy)
+        await harness.open(id).then(
+          (session) => resumed.push(session),
+          (error) => faults.push(error),
+        )
+      faults.forEach(unlessBusy)
       return resumed
     },
 

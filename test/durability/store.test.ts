@@ -288,6 +288,24 @@ test('list filters by meta and pages, and read runs nothing and takes no ownersh
   await other.close()
 })
 
+test('resume opens the other sessions before it rejects for one that cannot be opened', async () => {
+  const store = tempStore()
+  const held = gate()
+  const model = scriptedModel(() => says('Done.', { before: held }))
+  const { harness } = await start({ model }, { store })
+  for (const id of ['a', 'broken', 'c']) await (await harness.open(id)).submit('Go')
+  await harness.close()
+  held.open()
+
+  const workspace = ({ sessionId }) =>
+    sessionId === 'broken' ? Promise.reject(new Error('No such tenant.')) : '.'
+  const next = await start({ model, workspace }, { store })
+  await expect(next.harness.resume()).rejects.toThrow('No such tenant.')
+  await expect
+    .poll(async () => (await next.harness.list({ status: 'running' })).sessions.map(({ id }) => id))
+    .toEqual(['broken'])
+})
+
 test('another agent cannot open a session', async () => {
   const store = tempStore()
   await (await start({ model: scriptedModel([]), name: 'billing' }, { store })).harness.close()
