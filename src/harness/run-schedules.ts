@@ -66,16 +66,23 @@ async function keepSchedule(
     return Math.min(startedAt, Math.max((await session.info()).createdAt, startedAt - catchUpMs))
   }
 
+  /** In a cluster with no free worker, a tick is not in the session's log yet. */
+  let awaitsResult = false
+
   async function fire(tick: Date): Promise<void> {
     const session = await host.open(sessionId, { meta })
     const { turn, queue } = (await session.state()).view.progress
     // Ticks that piled up behind a slow turn or an approval would later run in a burst.
-    if ([turn, ...queue].some((message) => message?.id.startsWith(idPrefix))) return
+    if (awaitsResult || [turn, ...queue].some((message) => message?.id.startsWith(idPrefix))) return
     const { result } = await session.submit(prompt, { id: idPrefix + tick.toISOString() })
-    result.then(
-      ({ error }) => error && report(new Error(`Its turn failed. ${error.message}`)),
-      () => {},
-    )
+    awaitsResult = true
+    // It rejects if the host closes, and the turn then goes on at the next start.
+    void result
+      .catch(() => undefined)
+      .then((ended) => {
+        awaitsResult = false
+        if (ended?.error) report(new Error(`Its turn failed. ${ended.error.message}`))
+      })
   }
 
   let doneUntil: number | undefined

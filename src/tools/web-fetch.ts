@@ -7,7 +7,10 @@ export const webFetch = defineTool({
   input: z.object({
     url: z.string().min(1).max(8192),
     offset: z.int().min(0).optional().describe('The character to go on from, in a long page'),
-    raw: z.boolean().optional().describe('Give the HTML source, if the main content lacks something'),
+    format: z
+      .enum(['main', 'text', 'source'])
+      .optional()
+      .describe("For HTML: 'main' (default), all of its 'text', or its 'source'"),
   }),
   replay: 'safe',
   execute: async (input, context) => (await import('./web/fetch-page.js')).fetchPage(input, context),

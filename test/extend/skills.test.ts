@@ -70,6 +70,7 @@ test.for([
   ['"Quoted: yes"', 'Quoted: yes'],
   ['Use when: asked', 'Use when: asked'],
   ['1.10', '1.10'],
+  ['Use\u00a0when:\u00a0pasted', 'Use when: pasted'],
 ])('the description %j is understood, beside fields of other clients', async ([yaml, text]) => {
   const { model } = await run([
     folderWith({ 'SKILL.md': `---\nname: a\ndescription: ${yaml}\nmetadata:\n  v: 1\n---` }),

@@ -25,8 +25,16 @@ test('HTML comes as Markdown of the main content, or as its source', async () =>
   expect(text).toContain(`## Tables\n\nSee [the tables](${server.url}/tables) & more.`)
   expect(text).toContain('if (a) {\n  b()\n}')
   expect(text).not.toMatch(/Site menu|Cookie policy|secret/)
-  expect(await fetchFrom(server, { raw: true })).toBe(ARTICLE)
+  expect(await fetchFrom(server, { format: 'source' })).toBe(ARTICLE)
   expect(server.requests).toHaveLength(2)
+})
+
+test('the model is told when most of a page is left out, and can get it all', async () => {
+  const server = await serves('text/html', ARTICLE.replace('Site menu', 'Site menu '.repeat(500)))
+  expect(await fetchFrom(server)).toMatch(/left out\. format: 'text' gives all\.\]$/)
+  expect(await fetchFrom(server, { format: 'text' })).toMatch(
+    /^Tides\nSite menu.*the tables & more.*Cookie policy$/s,
+  )
 })
 
 test('a page that leaves out <html> and <body> keeps its text', async () => {
@@ -152,7 +160,7 @@ test.for(['<p>word</p>', '<div>', 'word ', '<a ', '<!--'])(
   'an endless page of "%s" leaves the app under 300 MB',
   async (piece) => {
     const server = await site((response) => {
-      const more = () => response.write(piece.repeat(20_000))
+      const more = () => response.write(piece.repeat(50_000))
       response.writeHead(200, { 'content-type': 'text/html' }).on('drain', more)
       more()
     })

@@ -29,8 +29,10 @@ export function parseSkill(text: string): Skill {
     throw new Error(
       'It must start with a line of ---, then `name: ...` and `description: ...`, then another ---.',
     )
+  // Text pasted from a web page has no-break spaces, which YAML does not take for spaces.
+  const yaml = head.replaceAll('\u00a0', ' ').replace(BARE_COLON, '$1 >-\n ')
   // The first line is kept, so that an error's line number is the file's.
-  const fields = parse(`\n${head.replace(BARE_COLON, '$1 >-\n ')}`, { schema: 'failsafe', logLevel: 'error' })
+  const fields = parse(`\n${yaml}`, { schema: 'failsafe', logLevel: 'error' })
   const { name, description } = checkOptions('its frontmatter', frontmatter, fields)
   return { name, description: description.replace(/\s+/g, ' '), body: body.trim() }
 }

@@ -13,10 +13,10 @@ import { plainText } from './plain-text.js'
 const longPages = new WeakMap<object, { key: string; text: string }>()
 
 export async function fetchPage(
-  { url, offset = 0, raw = false }: { url: string; offset?: number; raw?: boolean },
+  { url, offset = 0, format = 'main' }: { url: string; offset?: number; format?: 'main' | 'text' | 'source' },
   { web, signal, sandbox: session, outputLimit }: ToolContext,
 ): Promise<unknown> {
-  const key = `${raw} ${url}`
+  const key = `${format} ${url}`
   const known = longPages.get(session)
   if (offset > 0 && known?.key === key) return partOf(known.text, offset, outputLimit).shown
   if (!URL.canParse(url))
@@ -41,7 +41,9 @@ export async function fetchPage(
   const text = [
     page.url.href !== new URL(url).href && `[Redirected to ${page.url}]`,
     page.isCut && `[The page is too large. Only its first ${web.maxBytes} bytes were read.]`,
-    isHtml(page) && !raw ? (await readable(source, page.url, signal)) || NO_TEXT : source,
+    isHtml(page) && format !== 'source'
+      ? (await readable(source, page.url, format, signal)) || NO_TEXT
+      : source,
   ]
     .filter(Boolean)
     .join('\n')
@@ -50,7 +52,7 @@ export async function fetchPage(
   return shown
 }
 
-const NO_TEXT = '[The page has no text. It may need JavaScript; raw: true shows its source.]'
+const NO_TEXT = "[The page has no text. It may need JavaScript; format: 'source' shows its HTML.]"
 
 function isHtml({ contentType, bytes }: Download): boolean {
   if (contentType) return /^(text\/html|application\/xhtml)/i.test(contentType)

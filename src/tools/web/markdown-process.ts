@@ -1,4 +1,4 @@
-// A process that turns the HTML on its stdin into text. Its argument is 'main' or 'all'.
+// A process that turns the HTML on its stdin into text. Its argument is 'main' or 'text'.
 import { json } from 'node:stream/consumers'
 import { Worker } from 'node:worker_threads'
 import { plainText } from './plain-text.js'
@@ -15,7 +15,13 @@ async function mainContent(html: string, url: string): Promise<string> {
   const base = new URL(document.querySelector('base[href]')?.getAttribute('href') ?? '', url).href
   // With `useAsync`, defuddle would make requests of its own, past the address guard.
   const { title, content } = await Defuddle(document, base, { markdown: true, useAsync: false })
-  return content.trim() && (title ? `# ${title}\n\n${content}` : content)
+  if (!content.trim()) return ''
+  // On an index or a reference page, what looks like navigation may be the point.
+  const leftOut = plainText(html).length - content.length
+  const notice =
+    leftOut > Math.max(2000, content.length) &&
+    `[About ${leftOut} characters around the main content are left out. format: 'text' gives all.]`
+  return [title && `# ${title}`, content, notice].filter(Boolean).join('\n\n')
 }
 
 console.log = console.error
