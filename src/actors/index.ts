@@ -35,9 +35,10 @@ export function machineWith(given: Effects): typeof turnMachine {
     actors: Object.fromEntries(actors),
     actions: {
       log: ({ system }, entries) => {
-        const { journal, calls } = servicesOf(system)
+        const { journal, calls, trace } = servicesOf(system)
         for (const entry of entries) {
           journal.append(entry)
+          trace?.note(entry)
           if (entry.type === 'tool.ended' || entry.type === 'tool.suspended') calls.forget(entry.callId)
         }
       },
