@@ -1,5 +1,6 @@
 import { defineConfig } from 'tsup'
 import { licenceNotices } from './scripts/licence-notices.js'
+import { requireBuiltins } from './scripts/require-builtins.js'
 import { slimOpenai } from './scripts/slim-openai.js'
 
 export default defineConfig({
@@ -24,6 +25,7 @@ export default defineConfig({
     options.alias = { rxjs: './node_modules/rxjs/dist/esm/index.js' }
   },
   esbuildPlugins: [slimOpenai, licenceNotices('dist/THIRD-PARTY-NOTICES.txt')],
+  plugins: [requireBuiltins],
   clean: true,
   removeNodeProtocol: false,
 })

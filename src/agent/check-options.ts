@@ -8,7 +8,8 @@ export function checkOptions<Schema extends z.ZodType>(
   given: unknown,
   code: ErrorCode = 'invalid_option',
 ): z.output<Schema> {
-  const { data, error } = schema.safeParse(given)
+  // To compile a schema takes longer than the few checks that most of these ever make.
+  const { data, error } = schema.safeParse(given, { jitless: true })
   if (!error) return data
   const faults = error.issues.map((issue) => {
     const path = issue.path.map(String)

@@ -3,7 +3,7 @@ import { type Actor, createActor, type Snapshot } from 'xstate'
 import { FOLD_VERSION, type LogState } from '../conversation/log-state.js'
 import { fingerprint } from '../conversation/repeats.js'
 import { turnMachine } from '../machines/turn.js'
-import type { TurnSettings } from '../machines/types.js'
+import type { TurnContext, TurnSettings } from '../machines/types.js'
 import { openSealed, seal } from '../persistence/sealed.js'
 import { guardSubscribers } from './guarded.js'
 import type { Host } from './host.js'
@@ -26,8 +26,12 @@ function settingsOf({ agent: { settings, fallback }, parent }: Host): TurnSettin
 const labelOf = (settings: TurnSettings, seq: number): string =>
   `${CHART_HASH} ${seq} ${JSON.stringify(settings)}`
 
-export const encodeSnapshot = (actor: TurnActor, seq: number): string =>
-  seal(labelOf(actor.getSnapshot().context.settings, seq), actor.getPersistedSnapshot())
+export function encodeSnapshot(actor: TurnActor, seq: number): string {
+  const live = actor.getSnapshot()
+  // XState searches the context for actors, which takes longer than all the rest. This one is plain JSON.
+  const persisted = actor.logic.getPersistedSnapshot({ ...live, context: {} as TurnContext })
+  return seal(labelOf(live.context.settings, seq), { ...persisted, context: live.context })
+}
 
 /** The machine where its snapshot left it or, with no usable one, in `idle` with its context from the fold. */
 export function restoreActor(host: Host, state: LogState, stored: string | undefined): TurnActor {

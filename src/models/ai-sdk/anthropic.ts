@@ -29,7 +29,7 @@ export function anthropicProtocol(endpoint: Endpoint): Protocol {
     }
     const { status, headers, body } = await send(url, request, endpoint.fetch)
     if (status >= 300) return new Response(await readErrorBody(body), { status, headers })
-    return new Response(watched(body, alive), { headers })
+    return new Response(watched(body, alive) as never, { headers })
   }
 
   // The address and the key are always given, or the SDK would take them from the environment.

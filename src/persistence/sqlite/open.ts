@@ -45,13 +45,13 @@ function prepareFile(path: string): string {
 function connect(path: string): Connection {
   const connection = new Connection(path, BUSY_TIMEOUT_MS)
   try {
-    const isCurrent = formatOf(connection, path) === FORMAT_VERSION
+    const format = formatOf(connection, path)
     // Small pages waste much of their room on tool results, and large ones make each commit write more.
     connection.exec(
       'PRAGMA store.page_size = 8192; PRAGMA store.journal_mode = WAL; PRAGMA store.synchronous = NORMAL',
     )
     connection.exec('PRAGMA store.secure_delete = FAST; PRAGMA fullfsync = ON')
-    if (!isCurrent) connection.transaction(() => migrate(connection, formatOf(connection, path)))
+    if (format < FORMAT_VERSION) connection.transaction(() => migrate(connection, formatOf(connection, path)))
     return connection
   } catch (error) {
     connection.close()

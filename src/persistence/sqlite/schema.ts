@@ -21,8 +21,8 @@ export const MIGRATIONS = [
      epoch INTEGER,
      snapshot TEXT
    );
-   -- position is the session's number times 2^32 plus seq, so a log is one range and needs no index.
-   CREATE TABLE store.records (position INTEGER PRIMARY KEY, key TEXT, body TEXT NOT NULL);
-   CREATE INDEX store.records_by_key ON records (key) WHERE key IS NOT NULL;
+   -- Rows are in the order of writing, so a commit of many sessions fills the same few pages.
+   CREATE TABLE store.records (session INTEGER NOT NULL, seq INTEGER NOT NULL, key TEXT, body TEXT NOT NULL, UNIQUE (session, seq));
+   CREATE INDEX store.records_by_key ON records (session, key, seq) WHERE key IS NOT NULL;
    CREATE TABLE store.checkpoints (session INTEGER PRIMARY KEY, body TEXT NOT NULL);`,
 ]

@@ -23,7 +23,7 @@ interface SessionRow extends InfoRow {
 
 const json = JSON.stringify
 const NUMBER = '(SELECT number FROM sessions WHERE id = ?1)'
-const RECORD = 'SELECT position & 0xffffffff AS seq, body FROM records'
+const RECORDS = `SELECT seq, body FROM records WHERE session = ${NUMBER}`
 
 /** Sessions in one SQLite file, which several processes may share. */
 export class SqliteStore implements Store {
@@ -91,13 +91,7 @@ export class SqliteStore implements Store {
     if (!this.db.run(update, records.at(-1)?.seq ?? 0, status, snapshot ?? null, Date.now(), number, epoch))
       return sessionLost(id)
     for (const { seq, key, body } of records) {
-      this.db.run(
-        'INSERT OR IGNORE INTO records VALUES (? << 32 | ?, ?, ?)',
-        number,
-        seq,
-        key ? `${number} ${key}` : null,
-        body,
-      )
+      this.db.run('INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?)', number, seq, key ?? null, body)
     }
     if (checkpoint) this.db.run('INSERT OR REPLACE INTO checkpoints VALUES (?, ?)', number, checkpoint)
     return undefined
@@ -116,12 +110,11 @@ export class SqliteStore implements Store {
   }
 
   async records(id: string, after: number, limit: number): Promise<StoredRecord[]> {
-    const sql = `${RECORD} WHERE position > ${NUMBER} << 32 | ?2 AND position < (${NUMBER} + 1) << 32 ORDER BY position LIMIT ?3`
-    return this.db.all(sql, json(id), Math.min(after, 0xffffffff), limit)
+    return this.db.all(`${RECORDS} AND seq > ?2 ORDER BY seq LIMIT ?3`, json(id), after, limit)
   }
 
   async find(id: string, key: string): Promise<StoredRecord | undefined> {
-    const sql = `${RECORD} WHERE key = ${NUMBER} || ' ' || ?2 ORDER BY position DESC LIMIT 1`
+    const sql = `${RECORDS} AND key = ?2 ORDER BY seq DESC LIMIT 1`
     return this.db.all<StoredRecord>(sql, json(id), key)[0]
   }
 
@@ -148,7 +141,7 @@ export class SqliteStore implements Store {
     this.#write(true, () => {
       if (!this.db.run('DELETE FROM sessions WHERE number = ? AND epoch = ?', number, epoch))
         throw sessionLost(id)
-      this.db.run('DELETE FROM records WHERE position >= ?1 << 32 AND position < (?1 + 1) << 32', number)
+      this.db.run('DELETE FROM records WHERE session = ?', number)
       this.db.run('DELETE FROM checkpoints WHERE session = ?', number)
     })
     this.db.exec('PRAGMA store.secure_delete = FAST; PRAGMA store.wal_checkpoint(TRUNCATE)')
