@@ -13,7 +13,7 @@ import { Timeline } from './timeline/timeline.js'
 /** Every panel shows the same moment: the latest, or the one that the slider is on. */
 export function SessionPage({ id, serverError }: { id: string; serverError?: string }) {
   const [session] = useState(() => client.session(id))
-  const { history, isLoaded, draft, state, error = serverError } = useFeed(session)
+  const { history, isLoaded, draft, reasoning, state, error = serverError } = useFeed(session)
   const [cursor, setCursor] = useState<number>()
   const isLive = cursor === undefined
   const moment = history.at(cursor ?? Infinity)
@@ -24,13 +24,13 @@ export function SessionPage({ id, serverError }: { id: string; serverError?: str
     <main aria-busy={!isLoaded}>
       <Status {...shown} model={state?.model.id} error={error} />
       <Chart {...shown} />
-      <Transcript {...shown} draft={isLive ? draft : ''} context={context} seek={seek}>
+      <Transcript {...shown} draft={draft} reasoning={reasoning} context={context} seek={seek}>
         <Composer {...shown} session={session} parent={state?.info.parent} goLive={() => seek(Infinity)} />
       </Transcript>
       <ContextPanel moment={moment} context={context} />
       <section className="time" aria-label="Timeline">
         <Slider {...shown} seek={seek} />
-        <Timeline {...shown} seek={seek} backgroundAt={state?.budget.backgroundAt} />
+        <Timeline {...shown} seek={seek} budget={state?.budget} />
       </section>
     </main>
   )

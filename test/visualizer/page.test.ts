@@ -13,7 +13,11 @@ test('a turn with a background summary lights both regions, and the slider goes 
   const { page, errors } = await openPage(skip)
   const [streaming, summary] = [gate(), gate()]
   const { url, origin } = await startScripted(
-    [`Old answer ${filler(3500)}`, says(['Half a ', 'reply'], { during: streaming }), 'Third answer'],
+    [
+      `Old answer ${filler(3500)}`,
+      says(['Half a ', 'reply'], { reasoning: 'Let me think', during: streaming }),
+      'Third answer',
+    ],
     { summaries: [says('The gist of it.', { before: summary })] },
   )
   const requested = []
@@ -25,7 +29,7 @@ test('a turn with a background summary lights both regions, and the slider goes 
 
   await user.send('Second question')
   await user.reaches('callingModel', 'running')
-  await expect.poll(user.transcript).toContain('Half a reply')
+  await expect.poll(user.transcript).toMatch(/Let me think.*Half a reply/s)
   expect(await user.why()).toMatch(/Waiting for the model.*summary is being written/s)
   const box = (kind) => page.locator(`[data-span=${kind}] rect`).last().boundingBox()
   const [call, beside] = [await box('model'), await box('summary')]

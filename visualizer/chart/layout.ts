@@ -1,5 +1,5 @@
 import Elk, { type ElkExtendedEdge, type ElkNode, type ElkPoint } from 'elkjs'
-import type { Link, RegionOutline, StateOutline } from '../../src/cli/machine/outline.js'
+import { type Link, type RegionOutline, rankOf, type StateOutline } from '../../src/cli/machine/outline.js'
 
 export interface PlacedState extends StateOutline {
   x: number
@@ -29,9 +29,6 @@ type Direction = 'DOWN' | 'RIGHT'
 
 const STATE_HEIGHT = 32
 const widthOf = (name: string): number => Math.max(64, Math.round(name.length * 6.9 + 14))
-
-/** The way of a turn that goes well, which leads down the page. */
-const SPINE = ['idle', 'preparing', 'callingModel', 'dispatchingTools', 'awaitingApproval']
 
 const OPTIONS = {
   'elk.algorithm': 'layered',
@@ -85,11 +82,9 @@ async function tryLayout(region: RegionOutline, direction: Direction, seed: numb
 
 type Line = Link & { twoWay: boolean; isBackward: boolean }
 
-/** Links run down the page in the order of the definition, with the spine ahead of what branches off it. */
-function linesOf({ states, links }: RegionOutline): Line[] {
-  const names = states.map(({ name }) => name)
-  const rank = (name: string) =>
-    SPINE.includes(name) ? SPINE.indexOf(name) - SPINE.length : names.indexOf(name)
+function linesOf(region: RegionOutline): Line[] {
+  const { links } = region
+  const rank = (name: string) => rankOf(name, region)
   return links
     .map((link) => ({
       ...link,

@@ -8,7 +8,9 @@ import { History } from './history.js'
 export interface Feed {
   history: History
   isLoaded: boolean
+  /** Of the reply that is streaming. */
   draft: string
+  reasoning: string
   state?: SessionState
   error?: string
 }
@@ -17,11 +19,26 @@ export interface Feed {
 const unlessNew = (error: { code?: string }) =>
   error.code === 'session_not_found' ? undefined : Promise.reject(error)
 
+const NO_REPLY = { draft: '', reasoning: '' }
+const REASONING_SHOWN = 400
+const PAGE_SIZE = 2500
+
+/** Asks for each page one ahead, so that the server reads it while the browser takes in the one before. */
+function* pagesUpTo(session: RemoteSession, seq: number) {
+  const ask = (after: number) => session.records({ after, limit: Math.min(PAGE_SIZE, seq - after) })
+  let next = ask(0)
+  for (let after = 0; after < seq; after += PAGE_SIZE) {
+    const page = next
+    next = ask(after + PAGE_SIZE)
+    yield page
+  }
+}
+
 /** Reads the whole log, then follows it. However fast events come, it renders once a frame. */
 export function useFeed(session: RemoteSession): Feed {
-  const [shown, show] = useState<Feed>(() => ({ history: new History(), isLoaded: false, draft: '' }))
+  const [shown, show] = useState<Feed>(() => ({ history: new History(), isLoaded: false, ...NO_REPLY }))
   useEffect(() => {
-    let feed: Feed = { history: new History(), isLoaded: true, draft: '' }
+    let feed: Feed = { history: new History(), isLoaded: true, ...NO_REPLY }
     let frame = 0
     const update = (change: Partial<Feed>) => {
       feed = { ...feed, ...change }
@@ -29,25 +46,24 @@ export function useFeed(session: RemoteSession): Feed {
       frame = requestAnimationFrame(() => show(feed))
     }
     const fail = (error: unknown) => update({ error: messageOf(error) })
-    const readState = () =>
-      session
-        .state()
-        .then((state) => update({ state }), unlessNew)
-        .catch(fail)
+    const readState = () => session.state().catch(unlessNew)
 
     async function follow() {
       const { history } = feed
-      for (const record of (await session.records().catch(unlessNew)) ?? []) history.add(record)
+      feed.state = await readState()
+      for (const page of pagesUpTo(session, feed.state?.info.seq ?? 0))
+        for (const record of await page) history.add(record)
       show(feed)
-      readState()
       for await (const event of session.events({ after: history.latest.seq })) {
         if (event.type === 'text.delta') update({ draft: feed.draft.slice(0, event.offset) + event.text })
+        if (event.type === 'reasoning.delta')
+          update({ reasoning: (feed.reasoning + event.text).slice(-REASONING_SHOWN) })
         if (event.type === 'store.failed')
           update({ error: `The turn is held until its log can be written: ${event.error}` })
         if (event.seq === undefined) continue
         history.add(event)
-        update({ error: undefined, draft: endsDraft(event) ? '' : feed.draft })
-        if (event.type === 'turn.started') readState()
+        update({ error: undefined, ...(endsDraft(event) && NO_REPLY) })
+        if (event.type === 'turn.started') readState().then((state) => update({ state }), fail)
       }
     }
 

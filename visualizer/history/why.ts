@@ -7,7 +7,8 @@ import type { TurnState } from './states.js'
 
 type Explanation = [headline: string, detail: string]
 
-const list = (names: (string | undefined)[]) => new Intl.ListFormat('en').format(new Set(names.map(String)))
+const lists = new Intl.ListFormat('en')
+const list = (names: (string | undefined)[]) => lists.format(new Set(names.map(String)))
 
 const COMPACTS_BECAUSE: Record<CompactionReason, string> = {
   threshold: 'The next request is over the limit.',

@@ -21,10 +21,10 @@ export function ContextPanel({
         <span>{count(messages.length, 'message')}</span>
       </div>
       {limit > 0 && (
-        <div className="gauge">
+        <div className={tokens > limit ? 'gauge over' : 'gauge'}>
           <progress aria-label="Context used" value={tokens} max={limit} />
           <p>
-            <strong>{number(tokens)}</strong> of {number(limit)} tokens, with instructions and tools
+            <strong>{number(tokens)}</strong> of {number(limit)} tokens at the last count
           </p>
         </div>
       )}

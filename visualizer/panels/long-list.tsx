@@ -35,10 +35,22 @@ export function LongList({ label, count, followEnd, footer, children }: Props) {
     current.isOn = scrollHeight - scrollTop - clientHeight < 8 || (current.isOn && scrollTop >= current.top)
   }
 
+  // What the reader opens must not be pushed out of view.
+  function onToggle() {
+    following.current.isOn = false
+  }
+
   const visible = list.getVirtualItems()
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls what has the focus
-    <section className="list" aria-label={label} tabIndex={0} ref={scroller} onScrollCapture={onScroll}>
+    <section
+      className="list"
+      aria-label={label}
+      // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard scrolls what has the focus
+      tabIndex={0}
+      ref={scroller}
+      onScrollCapture={onScroll}
+      onToggle={onToggle}
+    >
       <div style={{ height: list.getTotalSize(), paddingTop: visible[0]?.start }}>
         {visible.map(({ key, index }) => (
           <div key={key} data-index={index} ref={list.measureElement} className="item">

@@ -9,13 +9,14 @@ import { Body, MessageView } from './message.js'
 
 interface Props extends Shown {
   draft: string
+  reasoning: string
   context: ModelContext
   seek: Seek
   children: ReactNode
 }
 
 /** Everything that was said up to the moment. What the model no longer sees is faded. */
-export function Transcript({ history, moment, isLive, draft, context, seek, children }: Props) {
+export function Transcript({ history, moment, isLive, draft, reasoning, context, seek, children }: Props) {
   const { rows, received } = history
   const kept = useMemo(() => new Set(context.messages.map(({ seq }) => seq)), [context])
   const compactedAt = context.messages.find(isSummary)?.seq ?? 0
@@ -39,7 +40,13 @@ export function Transcript({ history, moment, isLive, draft, context, seek, chil
   const footer = (
     <>
       {moment.seq === 0 && <p className="empty">Send a message to start this session.</p>}
-      {draft && <div className="said assistant draft">{draft}</div>}
+      {isLive && reasoning && (
+        <div className="said reasoning">
+          <small>reasoning</small>
+          {reasoning}
+        </div>
+      )}
+      {isLive && draft && <div className="said assistant draft">{draft}</div>}
       {moment.progress.queue.map(({ id, mode }) => (
         <div key={id} className="said user queued">
           <small>{mode === 'queue' ? 'queued' : mode}</small>
@@ -57,7 +64,7 @@ export function Transcript({ history, moment, isLive, draft, context, seek, chil
       <LongList
         label="Transcript"
         count={countUpTo(rows, moment.seq, ({ seq }) => seq)}
-        followEnd={isLive || moment.seq}
+        followEnd={isLive ? `${received.size} messages` : moment.seq}
         footer={footer}
       >
         {(index) => view(rows[index] as Row)}

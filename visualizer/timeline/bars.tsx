@@ -1,6 +1,6 @@
 import type { History } from '../history/history.js'
 import type { Span, SpanKind } from '../history/spans.js'
-import { clock, duration } from '../wording.js'
+import { duration } from '../wording.js'
 import { LANES, type Viewport } from './geometry.js'
 
 const LANE_OF: Record<SpanKind, keyof typeof LANES> = {
@@ -31,7 +31,7 @@ export function Bars({ history, view }: { history: History; view: Viewport }) {
     const width = Math.max(2, Math.min(view.width + 4, view.xOf(to)) - x)
     const timeOf = (seq: number) => history.at(seq).record?.at ?? 0
     const took = to === undefined ? 'running' : duration(timeOf(to) - timeOf(from))
-    const room = Math.floor((width - 6) / CHARACTER_WIDTH)
+    const room = Math.floor((width - 4) / CHARACTER_WIDTH)
     const text = kind === 'model' ? fitted(room, took) : fitted(room, label, took)
     return (
       <g
@@ -40,10 +40,10 @@ export function Bars({ history, view }: { history: History; view: Viewport }) {
         data-span={kind}
         transform={`translate(${x} ${lane.top + row * pitch})`}
       >
-        <title>{`${label} · ${clock(timeOf(from))} · ${took}`}</title>
+        <title>{`${label} · ${took}`}</title>
         <rect width={width} height={height} rx={3} />
         {text && height > 12 && (
-          <text x={5} y={height / 2}>
+          <text x={4} y={height / 2}>
             {text}
           </text>
         )}
@@ -59,5 +59,5 @@ function fitted(room: number, name: string, detail?: string): string {
   const whole = detail ? `${name} · ${detail}` : name
   if (whole.length <= room) return whole
   if (name.length <= room) return name
-  return room > 3 ? `${name.slice(0, room - 1)}…` : ''
+  return detail && room > 4 ? `${name.slice(0, room - 2)}…` : ''
 }

@@ -1,4 +1,5 @@
 import { type PointerEvent, useLayoutEffect, useRef, useState } from 'react'
+import type { Budget } from '../../src/compaction/budget.js'
 import { countUpTo } from '../history/history.js'
 import type { Seek, Shown } from '../shown.js'
 import { Bars } from './bars.js'
@@ -8,19 +9,16 @@ import { TokenGraph } from './token-graph.js'
 /** Room after the latest record, for what is still running. */
 const TAIL = 70
 const MARGIN = 8
+const SMALLEST_SCALE = 0.5
+const LARGEST_SCALE = 1.5
 
 /** What ran when, over the size of the context. A long session scrolls, and only the part in view is drawn. */
-export function Timeline({
-  history,
-  moment,
-  isLive,
-  seek,
-  backgroundAt,
-}: Shown & { seek: Seek; backgroundAt?: number }) {
+export function Timeline({ history, moment, isLive, seek, budget }: Shown & { seek: Seek; budget?: Budget }) {
   const scroller = useRef<HTMLDivElement>(null)
   const [width, setWidth] = useState(0)
   const [left, setLeft] = useState(0)
-  const scale = Math.min(1.5, Math.max(0.6, (width - TAIL - MARGIN) / (history.latest.x || 1)))
+  const scaleToFit = (width - TAIL - MARGIN) / (history.latest.x || 1)
+  const scale = scaleToFit < SMALLEST_SCALE ? 1 : Math.min(LARGEST_SCALE, scaleToFit)
   const offsetOf = (seq: number) => MARGIN + history.at(seq).x * scale
   const seqAt = (x: number) => countUpTo(history.moments, (x + left - MARGIN) / scale, (other) => other.x) - 1
   const cursor = offsetOf(moment.seq)
@@ -72,7 +70,7 @@ export function Timeline({
             onPointerDown={scrub}
             onPointerMove={scrub}
           >
-            <TokenGraph history={history} view={view} backgroundAt={backgroundAt} />
+            <TokenGraph history={history} view={view} budget={budget} />
             <Bars history={history} view={view} />
             {!isLive && (
               <>

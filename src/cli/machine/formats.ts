@@ -1,6 +1,6 @@
 import { inspect } from 'node:util'
 import type { AnyStateMachine } from 'xstate'
-import { isInterruption, type Link, outlineOf, type RegionOutline } from './outline.js'
+import { isInterruption, type Link, outlineOf, type RegionOutline, rankOf } from './outline.js'
 
 /** JSON drops the functions that make the context and the actors' inputs. Guards and actions are names. */
 const asJson = ({ config }: AnyStateMachine): string => JSON.stringify(config, null, 2)
@@ -21,8 +21,13 @@ function asMermaid(machine: AnyStateMachine): string {
   ].join('\n')
 }
 
-function mermaidRegion({ name, initial, links }: RegionOutline): string[] {
-  const arrows = links.map((link) => `    ${link.from} --> ${link.to}: ${labelOf(link)}`)
+/** Mermaid ranks states in the order in which it meets them. */
+function mermaidRegion(region: RegionOutline): string[] {
+  const { name, initial, links } = region
+  const byRank = (a: string, b: string) => rankOf(a, region) - rankOf(b, region)
+  const arrows = links
+    .toSorted((a, b) => byRank(a.from, b.from) || byRank(a.to, b.to))
+    .map((link) => `    ${link.from} --> ${link.to}: ${labelOf(link)}`)
   return [`  state ${name} {`, `    [*] --> ${initial}`, ...arrows, '  }']
 }
 

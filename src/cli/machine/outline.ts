@@ -36,6 +36,13 @@ export const isInterruption = (trigger: string): boolean =>
 /** A state that only passes control on, to at least this many others, is a switchboard. */
 const SWITCHBOARD_EXITS = 5
 
+/** The way of a turn that goes well. */
+const SPINE = ['idle', 'preparing', 'callingModel', 'dispatchingTools', 'awaitingApproval']
+
+/** How far down a drawing a state belongs: the spine first, then the rest in the order of the definition. */
+export const rankOf = (state: string, { states }: RegionOutline): number =>
+  [...SPINE, ...states.map(({ name }) => name)].indexOf(state)
+
 /** The regions of a parallel machine, as plain data to draw. */
 export function outlineOf(machine: AnyStateMachine): RegionOutline[] {
   return Object.values(machine.root.states).map((region) => {
