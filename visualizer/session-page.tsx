@@ -13,7 +13,7 @@ import { Timeline } from './timeline/timeline.js'
 /** Every panel shows the same moment: the latest, or the one that the slider is on. */
 export function SessionPage({ id, serverError }: { id: string; serverError?: string }) {
   const [session] = useState(() => client.session(id))
-  const { history, isLoaded, draft, reasoning, state, error = serverError } = useFeed(session)
+  const { history, isLoaded, draft, reasoning, state, error } = useFeed(session)
   const [cursor, setCursor] = useState<number>()
   const isLive = cursor === undefined
   const moment = history.at(cursor ?? Infinity)
@@ -22,7 +22,7 @@ export function SessionPage({ id, serverError }: { id: string; serverError?: str
   const shown = { history, moment, isLive }
   return (
     <main aria-busy={!isLoaded}>
-      <Status {...shown} model={state?.model.id} error={error} />
+      <Status {...shown} model={state?.model.id} error={serverError ?? error} />
       <Chart {...shown} />
       <Transcript {...shown} draft={draft} reasoning={reasoning} context={context} seek={seek}>
         <Composer {...shown} session={session} parent={state?.info.parent} goLive={() => seek(Infinity)} />

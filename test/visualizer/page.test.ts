@@ -149,6 +149,26 @@ test('a subagent shows under its parent, and the theme follows the system until 
   expect(await background()).toBe(light)
 })
 
+test('a session that another process runs is followed, and a message that it refuses is kept', async ({
+  skip,
+}) => {
+  const { page } = await openPage(skip)
+  const store = tempStore()
+  const before = gate()
+  const { session } = await start({ model: scriptedModel([says('From elsewhere', { before })]) }, { store })
+  const user = reading(page)
+  await page.goto((await startScripted([], {}, ['--store', store])).url)
+  await user.reaches('idle', 'none')
+  await page.getByText('Send a message to start').waitFor()
+  await session.submit('Hello')
+  await user.reaches('callingModel', 'none')
+  before.open()
+  await expect.poll(user.transcript).toContain('From elsewhere')
+  await user.send('Mine')
+  await page.getByRole('alert').waitFor()
+  expect(await page.getByRole('textbox').inputValue()).toBe('Mine')
+})
+
 test('a session of 5,000 steps opens at its end, and only what is in view is rendered', async ({ skip }) => {
   const { page, errors } = await openPage(skip)
   const store = tempStore()

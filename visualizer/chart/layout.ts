@@ -1,5 +1,10 @@
 import Elk, { type ElkExtendedEdge, type ElkNode, type ElkPoint } from 'elkjs'
-import { type Link, type RegionOutline, rankOf, type StateOutline } from '../../src/cli/machine/outline.js'
+import {
+  type Link,
+  type RegionOutline,
+  type StateOutline,
+  topToBottom,
+} from '../../src/cli/machine/outline.js'
 
 export interface PlacedState extends StateOutline {
   x: number
@@ -29,6 +34,9 @@ type Direction = 'DOWN' | 'RIGHT'
 
 const STATE_HEIGHT = 32
 const widthOf = (name: string): number => Math.max(64, Math.round(name.length * 6.9 + 14))
+
+/** The way of a turn that goes well, which leads down the page. */
+const SPINE = ['idle', 'preparing', 'callingModel', 'dispatchingTools']
 
 const OPTIONS = {
   'elk.algorithm': 'layered',
@@ -84,12 +92,12 @@ type Line = Link & { twoWay: boolean; isBackward: boolean }
 
 function linesOf(region: RegionOutline): Line[] {
   const { links } = region
-  const rank = (name: string) => rankOf(name, region)
+  const compare = topToBottom(SPINE, region)
   return links
     .map((link) => ({
       ...link,
       twoWay: links.some(({ from, to }) => from === link.to && to === link.from),
-      isBackward: rank(link.from) > rank(link.to),
+      isBackward: compare(link.from, link.to) > 0,
     }))
     .filter(({ twoWay, isBackward }) => !(twoWay && isBackward))
 }

@@ -1,6 +1,6 @@
 import { inspect } from 'node:util'
 import type { AnyStateMachine } from 'xstate'
-import { isInterruption, type Link, outlineOf, type RegionOutline, rankOf } from './outline.js'
+import { outlineOf, type RegionOutline, topToBottom } from './outline.js'
 
 /** JSON drops the functions that make the context and the actors' inputs. Guards and actions are names. */
 const asJson = ({ config }: AnyStateMachine): string => JSON.stringify(config, null, 2)
@@ -16,28 +16,21 @@ function asSource(machine: AnyStateMachine): string {
 function asMermaid(machine: AnyStateMachine): string {
   return [
     'stateDiagram-v2',
-    '  %% Left out: self-transitions, most of cancel, close, resume and reload, and the exits of resuming.',
+    '  %% Left out: guards, self-transitions, most of cancel, close, resume and reload, and the exits of resuming.',
     ...outlineOf(machine).flatMap(mermaidRegion),
   ].join('\n')
 }
 
-/** Mermaid ranks states in the order in which it meets them. */
+/** Mermaid ranks states as it meets them, and this order gives the fewest crossings. */
+const MERMAID_SPINE = ['idle', 'preparing', 'callingModel', 'retrying', 'compacting', 'handlingError']
+
 function mermaidRegion(region: RegionOutline): string[] {
   const { name, initial, links } = region
-  const byRank = (a: string, b: string) => rankOf(a, region) - rankOf(b, region)
+  const byRank = topToBottom(MERMAID_SPINE, region)
   const arrows = links
     .toSorted((a, b) => byRank(a.from, b.from) || byRank(a.to, b.to))
-    .map((link) => `    ${link.from} --> ${link.to}: ${labelOf(link)}`)
+    .map((link) => `    ${link.from} --> ${link.to}`)
   return [`  state ${name} {`, `    [*] --> ${initial}`, ...arrows, '  }']
-}
-
-/** The last of several exits is the usual one: those before it are its exceptions. */
-function labelOf({ exits }: Link): string {
-  const own = exits.filter(({ trigger }) => !isInterruption(trigger))
-  const { trigger = '', guard = trigger } =
-    own.findLast((exit) => exit.trigger === own[0]?.trigger) ?? exits[0] ?? {}
-  const label = ['always', 'done', 'error'].includes(trigger) ? guard : trigger
-  return own.length > 1 && label === guard && guard !== trigger ? `${label}, …` : label
 }
 
 /** The ways to print a machine. */

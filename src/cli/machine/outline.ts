@@ -30,18 +30,16 @@ export interface RegionOutline {
 }
 
 /** Almost every state answers these in the same way. */
-export const isInterruption = (trigger: string): boolean =>
-  ['cancel', 'resume', 'reload', 'close'].includes(trigger)
+const isInterruption = (trigger: string): boolean => ['cancel', 'resume', 'reload', 'close'].includes(trigger)
 
 /** A state that only passes control on, to at least this many others, is a switchboard. */
 const SWITCHBOARD_EXITS = 5
 
-/** The way of a turn that goes well. */
-const SPINE = ['idle', 'preparing', 'callingModel', 'dispatchingTools', 'awaitingApproval']
-
-/** How far down a drawing a state belongs: the spine first, then the rest in the order of the definition. */
-export const rankOf = (state: string, { states }: RegionOutline): number =>
-  [...SPINE, ...states.map(({ name }) => name)].indexOf(state)
+/** Compares how far down a drawing two states belong: those of `spine` first, the rest as they are defined. */
+export function topToBottom(spine: string[], { states }: RegionOutline): (a: string, b: string) => number {
+  const order = [...spine, ...states.map(({ name }) => name)]
+  return (a, b) => order.indexOf(a) - order.indexOf(b)
+}
 
 /** The regions of a parallel machine, as plain data to draw. */
 export function outlineOf(machine: AnyStateMachine): RegionOutline[] {
