@@ -156,6 +156,8 @@ function advanceTurn(before: TurnProgress, entry: Entry): TurnProgress {
         phase: 'retrying',
         call: { ...turn.call, failures: turn.call.failures + 1, retryAt: entry.retryAt },
       }
+    case 'compaction.started':
+      return turn.phase === 'retrying' ? { ...turn, phase: 'preparing' } : turn
     case 'compaction.retried':
       return { ...turn, phase: 'preparing' }
     case 'notice':

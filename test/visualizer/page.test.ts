@@ -178,6 +178,8 @@ test('a session of 5,000 steps opens at its end, and only what is in view is ren
   await expect.poll(user.transcript).toContain('Answer 5000')
   await page.getByRole('region', { name: 'Transcript', exact: true }).press('Home')
   await expect.poll(user.transcript).toContain('Request 1\n')
+  await page.keyboard.press('End')
+  await expect.poll(user.transcript).toContain('Answer 5000')
   await page.getByRole('slider').fill('10000')
   await expect.poll(user.context).toMatch(/Summary.*Step 2\d{3}/s)
   expect(await page.locator('#root *').count()).toBeLessThan(2000)

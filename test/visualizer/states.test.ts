@@ -1,12 +1,14 @@
 import { turnMachine } from 'turnwise'
 import { calls, fails, gate, overflows, says, scriptedModel } from 'turnwise/testing'
 import { expect, test } from 'vitest'
+import { waitFor } from 'xstate'
+import { outlineOf } from '../../src/cli/machine/outline.js'
 import { History } from '../../visualizer/history/history.js'
 import { explain } from '../../visualizer/history/why.js'
 import { filler, start, tool, untilAborted } from '../support/agent.js'
 
 const withoutRepeats = (states) => states.filter((state, index) => state !== states[index - 1])
-const reaches = (session, state) => expect.poll(() => session.actor.getSnapshot().matches(state)).toBe(true)
+const reaches = (session, state) => waitFor(session.actor, (snapshot) => snapshot.matches(state))
 const compaction = { maxTokens: 6000, background: { atTokens: 3000 } }
 const sendAll = async (session, ...messages) => {
   for (const message of messages) await session.send(message)
@@ -48,6 +50,20 @@ const SCENARIOS = {
   'an overflow': {
     script: [filler(9000), overflows(), 'Done'],
     drive: (session) => sendAll(session, 'a', 'b'),
+  },
+  'a summary that is tried again': {
+    script: [filler(9000), overflows(), 'Done'],
+    summaries: [fails(), 'Gist'],
+    drive: (session) => sendAll(session, 'a', 'b'),
+  },
+  'a compaction that is asked for during a retry': {
+    script: [filler(9000), fails({ headers: { 'retry-after-ms': '500' } }), 'Done'],
+    async drive(session) {
+      await session.send('a')
+      await session.submit('b')
+      await reaches(session, { turn: 'retrying' })
+      await session.compactNext()
+    },
   },
   'an overflow that remains': { script: [overflows(), overflows()] },
   'compactions at the threshold, after a turn and on request': {
@@ -122,11 +138,17 @@ test.each(Object.entries(SCENARIOS))(
     )
     expect(history.spans.all.filter(({ to, kind }) => to === undefined && kind !== 'ready')).toEqual([])
     expect(history.moments.flatMap((moment) => explain(moment, history)).join()).not.toMatch(/undefined|NaN/)
-    for (const state of derived) seen.add(state)
+    for (const link of history.firstTaken.keys()) seen.add(link)
   },
 )
 
-test('those cases reach every state but the two of a restart', () => {
-  const unseen = Object.keys(turnMachine.root.states.turn.states).filter((state) => !seen.has(state))
-  expect(unseen).toEqual(['resuming', 'closing'])
+test('those cases take every link of the chart, but for those of a restart', () => {
+  const links = outlineOf(turnMachine).flatMap((region) =>
+    region.links.map(({ from, to }) => `${from} ${to}`),
+  )
+  expect(links.filter((link) => !seen.has(link))).toEqual([
+    'idle resuming',
+    'dispatchingTools closing',
+    'none ready',
+  ])
 })

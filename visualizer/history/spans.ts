@@ -41,7 +41,11 @@ export class Spans {
         if (record.next === 'retry') this.#start('wait', seq, 'wait', 'retry')
         break
       case 'retry.granted':
+      case 'compaction.delayed':
         this.#start('wait', seq, 'wait', 'retry')
+        break
+      case 'compaction.retried':
+        this.#end('wait', seq)
         break
       case 'tool.started':
         this.#start(`tool ${record.callId}`, seq, 'tool', record.name)

@@ -18,8 +18,10 @@ const COMPACTS_BECAUSE: Record<CompactionReason, string> = {
   background: '',
 }
 
-const failureOf = ({ cause }: Moment): string =>
-  (cause?.type === 'reply.discarded' && cause.error?.message) || ''
+function failureOf({ cause }: Moment): string {
+  if (cause?.type === 'compaction.delayed') return cause.error
+  return (cause?.type === 'reply.discarded' && cause.error?.message) || ''
+}
 
 const EXPLANATIONS: Record<TurnState, (moment: Moment, history: History) => Explanation> = {
   idle: ({ cause }) => {
@@ -48,7 +50,8 @@ const EXPLANATIONS: Record<TurnState, (moment: Moment, history: History) => Expl
   },
   retrying: (moment) => {
     const wait = Math.max(0, (moment.progress.turn?.call.retryAt ?? 0) - (moment.cause?.at ?? 0))
-    return [`Waiting ${duration(wait)} to try the model again`, failureOf(moment)]
+    const what = moment.progress.compacting ? 'summary' : 'model'
+    return [`Waiting ${duration(wait)} to try the ${what} again`, failureOf(moment)]
   },
   handlingError: (moment) => ["Waiting for the app's onModelError", failureOf(moment)],
   dispatchingTools: ({ progress: { turn } }, { toolNames }) => {

@@ -1,5 +1,5 @@
 import { useVirtualizer } from '@tanstack/react-virtual'
-import { type ReactNode, type UIEvent, useLayoutEffect, useRef } from 'react'
+import { type KeyboardEvent, type ReactNode, type UIEvent, useLayoutEffect, useRef } from 'react'
 
 interface Props {
   label: string
@@ -40,6 +40,15 @@ export function LongList({ label, count, followEnd, footer, children }: Props) {
     following.current.isOn = false
   }
 
+  // The browser would animate these, and stop short as rows are measured on the way.
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.target !== event.currentTarget || !['Home', 'End'].includes(event.key)) return
+    event.preventDefault()
+    following.current.isOn = event.key === 'End'
+    if (event.key === 'Home') list.scrollToOffset(0)
+    else list.scrollToIndex(count - 1, { align: 'end' })
+  }
+
   const visible = list.getVirtualItems()
   return (
     <section
@@ -50,6 +59,7 @@ export function LongList({ label, count, followEnd, footer, children }: Props) {
       ref={scroller}
       onScrollCapture={onScroll}
       onToggle={onToggle}
+      onKeyDown={onKeyDown}
     >
       <div style={{ height: list.getTotalSize(), paddingTop: visible[0]?.start }}>
         {visible.map(({ key, index }) => (
