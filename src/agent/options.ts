@@ -8,7 +8,7 @@ import { modelSpec } from '../models/spec.js'
 import { sandboxOptions } from '../sandbox/options.js'
 import type { Tool } from '../tools/define-tool.js'
 import { mcpOptions } from '../tools/mcp/options.js'
-import { webOptions } from '../tools/web/options.js'
+import { DEFAULT_WEB, webOptions } from '../tools/web/options.js'
 import type { Agent } from './define-agent.js'
 import { scheduleOptions } from './schedules.js'
 
@@ -86,15 +86,16 @@ export const agentOptions = z.strictObject({
   sandbox: sandboxOptions.prefault({}),
   /** Files and folders that the app loads, which the sandbox must not change. `loadAgent` fills it in. */
   ownFiles: z.array(z.string().min(1)).default([]),
-  web: webOptions.prefault({}),
+  // A lazy schema is built only for an agent that sets its option, which keeps the start short.
+  web: z.lazy(webOptions).default(DEFAULT_WEB),
   /** Whether the workspace's AGENTS.md joins the instructions. */
   agentsMd: z.boolean().default(true),
   /** Folders that each hold a SKILL.md, or folders of such folders. */
   skills: z.array(z.string().min(1)).default([]),
   /** MCP servers by name. Their tools are called `name__tool`. */
-  mcp: mcpOptions.default({}),
+  mcp: z.lazy(mcpOptions).default({}),
   /** Prompts that `turnwise serve` or `runSchedules` sends at set times. */
-  schedules: scheduleOptions.default({}),
+  schedules: z.lazy(scheduleOptions).default({}),
   /** OpenTelemetry spans. By default they are made if the app has registered a tracer provider. */
   telemetry: z
     .union(

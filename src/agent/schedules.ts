@@ -27,25 +27,27 @@ function faultOfCron(cron: string): string | undefined {
   }
 }
 
-const schedule = z.strictObject({
-  /** Five fields, or six with seconds first. */
-  cron: z.string().superRefine((cron, { addIssue }) => {
-    const fault = faultOfCron(cron)
-    if (fault) addIssue(fault)
-  }),
-  timezone: z.string().refine(isTimezone, "expected a time zone, such as 'Europe/Berlin'").default('UTC'),
-  prompt: z.string().regex(/\S/, 'must not be empty'),
-  /** The session that gets the prompt. By default the schedule has its own. */
-  session: z.string().min(1).max(1024).optional(),
-  /** For that session, if the schedule is the one to make it. */
-  meta: z.record(z.string(), z.json()).optional(),
-  /** How late a missed tick may still fire. Only the latest one does. */
-  catchUpMs: z.number().nonnegative().default(3_600_000),
-})
+const schedule = () =>
+  z.strictObject({
+    /** Five fields, or six with seconds first. */
+    cron: z.string().superRefine((cron, { addIssue }) => {
+      const fault = faultOfCron(cron)
+      if (fault) addIssue(fault)
+    }),
+    timezone: z.string().refine(isTimezone, "expected a time zone, such as 'Europe/Berlin'").default('UTC'),
+    prompt: z.string().regex(/\S/, 'must not be empty'),
+    /** The session that gets the prompt. By default the schedule has its own. */
+    session: z.string().min(1).max(1024).optional(),
+    /** For that session, if the schedule is the one to make it. */
+    meta: z.record(z.string(), z.json()).optional(),
+    /** How late a missed tick may still fire. Only the latest one does. */
+    catchUpMs: z.number().nonnegative().default(3_600_000),
+  })
 
-export const scheduleOptions = z.record(z.string().regex(/^[\w-]{1,64}$/), schedule, {
-  error: ({ code }) =>
-    code === 'invalid_key' ? "a schedule's name is 1 to 64 letters, digits, _ or -" : undefined,
-})
+export const scheduleOptions = () =>
+  z.record(z.string().regex(/^[\w-]{1,64}$/), schedule(), {
+    error: ({ code }) =>
+      code === 'invalid_key' ? "a schedule's name is 1 to 64 letters, digits, _ or -" : undefined,
+  })
 
-export type Schedule = z.output<typeof schedule>
+export type Schedule = z.output<ReturnType<typeof schedule>>

@@ -20,30 +20,33 @@ export function parseHost(entry: string): { hostname: string; port?: number } | 
   return { hostname: new URL(`http://${host}`).hostname, port: port ? Number(port) : undefined }
 }
 
-const provider = z.enum(['brave', 'tavily', 'searxng'])
+const provider = () => z.enum(['brave', 'tavily', 'searxng'])
 
-export const webOptions = z.strictObject({
-  /** Private hosts that `web_fetch` may reach, as `host:port`, or `host` for every port. */
-  allow: z.array(z.string().refine(parseHost, 'expected host:port, such as localhost:3000')).default([]),
-  /** By default, the first provider whose variable is set. */
-  search: z
-    .union(
-      [
-        provider,
-        z.strictObject({
-          provider,
-          apiKey: z.string().optional(),
-          url: z.url({ protocol: /^https?$/ }).optional(),
-        }),
-        z.custom<SearchFunction>((value) => typeof value === 'function'),
-      ],
-      "expected 'brave', 'tavily', 'searxng', { provider, apiKey, url } or a function",
-    )
-    .optional(),
-  /** For one page with its redirects, or one search. */
-  timeoutMs: z.int32().positive().default(20_000),
-  /** The most that is read of a page, once it is decompressed. */
-  maxBytes: z.int().positive().max(100_000_000).default(5_000_000),
-})
+export const DEFAULT_WEB = { allow: [], timeoutMs: 20_000, maxBytes: 5_000_000 }
 
-export type WebSettings = z.output<typeof webOptions>
+export const webOptions = () =>
+  z.strictObject({
+    /** Private hosts that `web_fetch` may reach, as `host:port`, or `host` for every port. */
+    allow: z.array(z.string().refine(parseHost, 'expected host:port, such as localhost:3000')).default([]),
+    /** By default, the first provider whose variable is set. */
+    search: z
+      .union(
+        [
+          provider(),
+          z.strictObject({
+            provider: provider(),
+            apiKey: z.string().optional(),
+            url: z.url({ protocol: /^https?$/ }).optional(),
+          }),
+          z.custom<SearchFunction>((value) => typeof value === 'function'),
+        ],
+        "expected 'brave', 'tavily', 'searxng', { provider, apiKey, url } or a function",
+      )
+      .optional(),
+    /** For one page with its redirects, or one search. */
+    timeoutMs: z.int32().positive().default(DEFAULT_WEB.timeoutMs),
+    /** The most that is read of a page, once it is decompressed. */
+    maxBytes: z.int().positive().max(100_000_000).default(DEFAULT_WEB.maxBytes),
+  })
+
+export type WebSettings = z.output<ReturnType<typeof webOptions>>
