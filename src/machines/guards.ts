@@ -146,6 +146,9 @@ const model = {
 
 const tools = {
   allCallsEnded: phaseIs('preparing'),
+  outcomesEndStep: (moment) =>
+    outputOf(moment, 'runTools').filter(({ type }) => type === 'tool.ended').length ===
+    moment.context.turn?.calls.filter(({ status }) => status !== 'ended').length,
   onlyApprovalsRemain: ({ context }) => waitsForApproval(context.turn),
   isOpenApproval: (moment) =>
     !!moment.context.turn?.calls.some(({ awaiting }) => awaiting.includes(sent(moment, 'answer').callId)),

@@ -186,7 +186,10 @@ export const turnMachine = turnSetup.createMachine({
             id: 'runTools',
             src: 'runTools',
             input: theStartedCalls,
-            onDone: { target: 'dispatchingTools', reenter: true, actions: 'recordOutcomes' },
+            onDone: [
+              { guard: 'outcomesEndStep', target: 'preparing', actions: 'recordOutcomes' },
+              { target: 'dispatchingTools', reenter: true, actions: 'recordOutcomes' },
+            ],
           },
           on: {
             answer: {
