@@ -28,7 +28,7 @@ interface Run {
   outcome?: ToolOutcome[]
 }
 
-type Effects = Pick<CallResult, 'reads' | 'todos' | 'usage' | 'steps'>
+type Effects = Pick<CallResult, 'reads' | 'todos' | 'jobs' | 'usage' | 'steps'>
 
 export const printOf = (call: Omit<ToolCall, 'callId'>, content: Content): string =>
   fingerprint(call.name + call.arguments + (typeof content === 'string' ? content : JSON.stringify(content)))
@@ -90,6 +90,10 @@ export class CallRunner {
         ],
       noteRead: (path, hash) => {
         effects.reads = { ...effects.reads, [path]: hash }
+      },
+      jobs: () => effects.jobs ?? journal.state.conversation.jobs ?? [],
+      setJobs: (ids) => {
+        effects.jobs = ids
       },
       setTodos: (todos) => {
         effects.todos = todos.map(({ content, status }) => ({ content, status }))

@@ -35,6 +35,8 @@ export interface Conversation {
   todos: Todo[]
   /** The hash of each file that the model has seen since the last compaction. */
   reads: Record<string, string>
+  /** The ids of the background jobs that the model takes to be running. */
+  jobs?: string[]
   /** Set by `setModel`, and taken up by the next turn. */
   chosenModel?: ModelRef
   turnModel?: ModelRef

@@ -114,6 +114,7 @@ function takeResult(state: Conversation, step: OpenStep, record: RecordOf<'tool.
     step: { ...step, approvals, results: [...step.results, resultMessage(record)] },
     reads: record.reads ? { ...state.reads, ...record.reads } : state.reads,
     todos: record.todos ?? state.todos,
+    ...(record.jobs && { jobs: record.jobs }),
   }
 }
 

@@ -74,6 +74,7 @@ export interface CallResult {
   print?: string
   reads?: Record<string, string>
   todos?: Todo[]
+  jobs?: string[]
   /** What a subagent spent. */
   usage?: Usage
   steps?: number

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process'
-
+import { dirname } from 'node:path'
 import { entryAt, foldersBetween, isWithin, isWithinAny, realPath } from './paths.js'
 import { systemPaths } from './toolchains.js'
 import { grantFor, scaffoldsOf, type Walls } from './walls.js'
@@ -46,7 +46,7 @@ export function pathsToMask(walls: Walls, envFiles: string[]): string[] {
 
 /** The mounts that make the walls. */
 export function bubblewrapMounts(walls: Walls, masks: { path: string; source?: string }[]): string[] {
-  const { workspace } = walls
+  const { workspace, alias } = walls
   const readOnly = walls.readOnly.filter(
     (path) => entryAt(path)?.isSymbolicLink() === false && !masks.some((mask) => isWithin(mask.path, path)),
   )
@@ -60,11 +60,12 @@ export function bubblewrapMounts(walls: Walls, masks: { path: string; source?: s
   // Mount points must not be made in the private /tmp, where a command could swap them for symlinks.
   const scaffolds = scaffoldsOf(walls)
   const links = systemPaths().filter((path) => realPath(path) !== path && !isWithinAny(granted, path))
+  if (alias && dirname(alias) !== '/tmp' && !isWithinAny([...granted, ...links], alias)) links.push(alias)
 
   const mounts = [
     ['--bind', walls.temp, '/tmp'],
     ...KERNEL_FOLDERS,
-    ...links.map((path) => ['--symlink', realPath(path), path]),
+    ...links.map((path) => ['--symlink', path === alias ? workspace : realPath(path), path]),
     ...scaffolds.map((path) => ['--tmpfs', path]),
     ...walls.readable.map((path) => ['--ro-bind-try', path, path]),
     [...(pins.length ? [...bindWorkspace, ...pins] : []), ...bindWorkspace],

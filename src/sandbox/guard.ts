@@ -22,7 +22,7 @@ export class Guard {
   private readonly madeByCommands = new Set<string>()
   private repositories: string[] = []
   private controls: string[] = []
-  private reserved: Reserved = new Map()
+  private reserved: Reserved = []
   private walled = new Set<string>()
 
   constructor(
@@ -47,7 +47,7 @@ export class Guard {
     const places = controls.flatMap((path) => [join(realPath(dirname(path)), basename(path)), realPath(path)])
     this.controls = [...new Set(places)].filter(inWorkspace)
     const unmountable = this.controls.filter((path) => entryAt(path)?.isSymbolicLink() ?? true)
-    this.reserved = new Map(unmountable.map((path) => [path, linkTarget(path)]))
+    this.reserved = unmountable.map((path) => ({ path, target: linkTarget(path) }))
     this.walled = new Set(this.identities())
 
     const linked = survey.found('env').filter((path) => linkTarget(path) && existsSync(path))
@@ -81,14 +81,33 @@ export class Guard {
     const made = all.filter((found) => !this.repositories.includes(found))
     for (const found of made) this.madeByCommands.add(found)
     const undone = [
-      ...[...this.reserved].flatMap(([path, target]) => attempt(() => restoreReserved(path, target)) ?? []),
+      ...this.restoreAllReserved(),
       ...made.flatMap((found) => attempt(() => disarmRepository(found, all)) ?? []),
     ]
     return undone.map((path) => relative(planned.workspace, path))
   }
 
+  /** What another process needs in order to sweep in this one's place. */
+  save(): string {
+    const { planned, repositories, reserved } = this
+    return JSON.stringify({ planned, repositories, reserved, walled: [...this.walled] })
+  }
+
+  static async sweepFrom(saved: string): Promise<void> {
+    const { planned, repositories, reserved, walled } = JSON.parse(saved)
+    const guard = new Guard(planned, [planned.workspace], [], false)
+    Object.assign(guard, { repositories, reserved, walled: new Set(walled) })
+    // The survey takes a while, and the app may soon be back to load its own files.
+    guard.restoreAllReserved()
+    await guard.sweep()
+  }
+
   close(): void {
     this.survey.close()
+  }
+
+  private restoreAllReserved(): string[] {
+    return this.reserved.flatMap((entry) => attempt(() => restoreReserved(entry)) ?? [])
   }
 
   private allRepositories(): string[] {

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs'
+import { mkdirSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { dirname, join, sep } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -11,8 +11,10 @@ import { writeGitSettings } from './git-settings.js'
 import { Guard } from './guard.js'
 import { planMasks, writeMasks } from './masks.js'
 import type { BackendName } from './options.js'
+import { gitLimit, inheritedIgnoreRules, outerRepository } from './outer-repository.js'
 import { findProgram, realPath } from './paths.js'
 import { planWalls } from './plan-walls.js'
+import { GUARD_FILE } from './private-folder.js'
 import type { ProcessSetup } from './protocol.js'
 import { SEATBELT, seatbeltProfile } from './seatbelt.js'
 import type { SessionSandboxSetup } from './session-sandbox.js'
@@ -58,8 +60,11 @@ export function prepare({ backend, program, flags }: Probed, session: SessionSan
   const virtual = backend === 'virtual'
   const mounts = backend === 'bubblewrap'
   const readOnly = [...session.readOnly, ...(virtual ? installedCode() : [])]
-  const plan = planWalls({ ...session, readOnly }, temp, virtual ? undefined : [...PROGRAMS, git])
-  const { workspace } = plan.walls
+  const workspace = realPath(session.workspace)
+  const outer = outerRepository(workspace)
+  const plan = planWalls({ ...session, readOnly }, temp, virtual ? undefined : [...PROGRAMS, git], outer)
+  const inheritedIgnore = join(git, 'inherited-ignore')
+  if (outer) writeFileSync(inheritedIgnore, inheritedIgnoreRules(outer, workspace).join('\n'))
   plan.walls.hidden.push(folder)
   const guard = new Guard(plan.walls, plan.surveyed, readOnly, mounts)
   const tempDir = mounts || virtual ? '/tmp' : temp
@@ -69,6 +74,7 @@ export function prepare({ backend, program, flags }: Probed, session: SessionSan
     temp: mounts ? '/tmp' : temp,
     env: commandEnvironment(env, backend === 'host' ? { TMPDIR: temp, HOME: homedir() } : places),
     ripgrep: realPath(rgPath),
+    inheritedIgnore: outer && inheritedIgnore,
     virtual,
     ownsAllProcesses: mounts,
   }
@@ -77,10 +83,14 @@ export function prepare({ backend, program, flags }: Probed, session: SessionSan
     if (backend === 'host') return { program: NODE, args: [SCRIPT] }
     const { walls, envFiles, repositories } = await guard.fit()
     if (virtual) return { program: NODE, args: [SCRIPT], walls }
-    const masks = planMasks(pathsToMask(walls, envFiles), repositories)
+    const masks = planMasks(pathsToMask(walls, envFiles), [
+      ...repositories,
+      ...(outer ? [join(outer.top, '.git')] : []),
+    ])
     writeGitSettings(git, await gitSettings(workspace, workspace), masks)
     if (!program)
       return { program: SEATBELT, args: ['-p', seatbeltProfile(walls, network), NODE, SCRIPT], walls }
+    writeFileSync(join(folder, GUARD_FILE), guard.save())
     return {
       program,
       args: [...flags, ...(network ? ['--share-net'] : []), '--args', '3', NODE, SCRIPT],
@@ -97,5 +107,11 @@ export function prepare({ backend, program, flags }: Probed, session: SessionSan
     return connection
   }
 
-  return { connect, tempDir, guard: mounts ? guard : undefined }
+  const wallsInGit = outer && !virtual && backend !== 'host'
+  return {
+    connect,
+    tempDir,
+    guard: mounts ? guard : undefined,
+    gitLimit: wallsInGit ? gitLimit(outer, [workspace, ...plan.walls.readable]) : undefined,
+  }
 }

@@ -1,7 +1,4 @@
-import { chmodSync, mkdtempSync, readdirSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
-import { homedir, tmpdir } from 'node:os'
-import { join } from 'node:path'
+import { homedir } from 'node:os'
 import { messageOf } from '../conversation/errors.js'
 import { adviceFor, describeBackend } from './backends.js'
 import { collect } from './collect.js'
@@ -9,11 +6,13 @@ import type { Connection } from './connection.js'
 import { type Probed, prepare, probe } from './launch.js'
 import type { BackendName } from './options.js'
 import { isWithin, realPath } from './paths.js'
+import { privateFolder } from './private-folder.js'
 import { MAX_TRANSFER_BYTES } from './protocol.js'
 import type { ByteRange, ExecOptions, ExecResult } from './sandbox.js'
 import type { SessionSandboxSetup } from './session-sandbox.js'
 
 const SWEEP_EVERY_MS = 500
+const GIT_FATAL = 128
 const RESTARTED = 'The sandbox was restarted to guard a new or replaced file, such as .env or .git/config.'
 
 /** Starts the expected back end or, for `'auto'`, the virtual shell if that one does not run here. */
@@ -32,29 +31,22 @@ export async function startLocalSandbox(session: SessionSandboxSetup, expected: 
     )
   })
   const { backend } = probed
-  onStart?.({
-    backend,
-    ...(backend === 'virtual' && options.backend === 'auto' && { advice: adviceFor(failure) }),
-  })
   const notes = failure ? [`Your shell is not the one described. ${describeBackend(backend, false)}`] : []
-  return new LocalSandbox(probed, session, notes)
-}
-
-/** Go's module cache, for one, makes folders that cannot be emptied as they are. */
-function makeRemovable(folder: string): void {
-  chmodSync(folder, 0o700)
-  for (const entry of readdirSync(folder, { withFileTypes: true }))
-    if (entry.isDirectory()) makeRemovable(join(folder, entry.name))
+  const sandbox = new LocalSandbox(probed, session, notes)
+  const advice = backend === 'virtual' && options.backend === 'auto' ? adviceFor(failure) : sandbox.gitLimit
+  onStart?.({ backend, ...(advice && { advice }) })
+  return sandbox
 }
 
 /** A back end on this machine: one process, started when needed, that runs commands and file operations. */
 export class LocalSandbox {
-  private readonly folder = realPath(mkdtempSync(join(tmpdir(), 'turnwise-sandbox-')))
+  private readonly folder = privateFolder()
   private readonly backend: ReturnType<typeof prepare>
   private connection: Connection | undefined
   private queue: Promise<unknown> = Promise.resolve()
   private readonly commands = new Set<Promise<unknown>>()
   private closed = false
+  private hasRunGit = false
 
   constructor(
     probed: Probed,
@@ -62,24 +54,39 @@ export class LocalSandbox {
     /** What the next command's result will tell the model. */
     private readonly notes: string[],
   ) {
-    this.backend = prepare(probed, session, this.folder)
+    try {
+      this.backend = prepare(probed, session, this.folder.path)
+    } catch (error) {
+      this.folder.remove().catch(() => {})
+      throw error
+    }
   }
 
   get tempDir(): string {
     return this.backend.tempDir
   }
 
+  get gitLimit(): string | undefined {
+    return this.backend.gitLimit
+  }
+
   async exec(command: string, options?: ExecOptions): Promise<ExecResult> {
     const connection = await this.connect({ refit: true })
+    if (this.backend.guard) this.folder.setBusy(true)
     const sweeping = setInterval(() => this.sweep(), SWEEP_EVERY_MS)
     const running = collect(connection, { op: 'exec', command }, options).finally(async () => {
       clearInterval(sweeping)
       await this.sweep()
       this.commands.delete(running)
+      if (this.backend.guard) this.folder.setBusy(this.commands.size > 0)
     })
     this.commands.add(running)
     const result = await running
     const notes = [...(result.notes ?? []), ...this.notes.splice(0)]
+    if (this.gitLimit && /\bgit\s/.test(command)) {
+      if (!this.hasRunGit || result.exitCode === GIT_FATAL) notes.push(this.gitLimit)
+      this.hasRunGit = true
+    }
     return { ...result, notes }
   }
 
@@ -103,11 +110,7 @@ export class LocalSandbox {
     await this.inTurn(async () => this.connection?.close('The sandbox was closed.'))
     await Promise.allSettled(this.commands)
     this.backend.guard?.close()
-    const remove = () => rm(this.folder, { recursive: true, force: true })
-    await remove().catch(() => {
-      makeRemovable(this.folder)
-      return remove()
-    })
+    await this.folder.remove()
   }
 
   /** Starting, refitting and sweeping must not overlap. */

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { isAbsolute, resolve } from 'node:path'
 import { splitGlob } from './glob-pattern.js'
+import type { OuterRepository } from './outer-repository.js'
 import { isWithin, isWithinAny, realPath } from './paths.js'
 import type { SessionSandboxSetup } from './session-sandbox.js'
 import { PRIVATE_SYSTEM_FOLDERS, systemPaths, toolchainPaths } from './toolchains.js'
@@ -10,7 +11,7 @@ import type { Walls } from './walls.js'
 const expandHome = (path: string) => path.replace(/^~(?=$|\/)/, homedir())
 
 /** Leaves out each path that another one covers. */
-export const outermost = (paths: string[]): string[] =>
+const outermost = (paths: string[]): string[] =>
   [...new Set(paths)].filter((path) => !paths.some((other) => other !== path && isWithin(other, path)))
 
 /** As in .gitignore, an entry with no slash matches at any depth. */
@@ -33,7 +34,12 @@ function denyRules(entries: string[], workspace: string, roots: string[]) {
  * Turns a session's options into walls. `programs` are what the sandbox itself runs; without them, as in the
  * virtual shell, no system folder is readable. `surveyed` are the folders that may hold the user's secrets.
  */
-export function planWalls(setup: SessionSandboxSetup, temp: string, programs?: string[]) {
+export function planWalls(
+  setup: SessionSandboxSetup,
+  temp: string,
+  programs?: string[],
+  outer?: OuterRepository,
+) {
   const workspace = realPath(setup.workspace)
   const workspaces = [setup.workspace, workspace]
   const readable = setup.options.readable.map((path) => resolve(workspace, expandHome(path)))
@@ -45,12 +51,16 @@ export function planWalls(setup: SessionSandboxSetup, temp: string, programs?: s
       .filter((path) => !isWithin(workspace, path))
   const granted = outside([...readable, ...setup.readOnly])
   const system = programs ? systemPaths().map(realPath) : []
-  const tools = programs ? outside([...toolchainPaths(workspaces, system), ...programs]) : []
+  // History holds the content of every file, so it is shown only along with the whole working copy.
+  const history =
+    outer?.mayShowHistory && isWithinAny([workspace, ...granted], outer.top) ? [outer.history] : []
+  const tools = programs ? outside([...toolchainPaths(workspaces, system), ...programs, ...history]) : []
   const surveyed = outermost([workspace, ...granted])
   const deny = denyRules(setup.options.deny, workspace, surveyed)
   const appFolders = [homedir(), process.cwd()].map(realPath).filter((path) => isWithinAny(system, path))
   const walls: Walls = {
     workspace,
+    ...(setup.workspace !== workspace && { alias: setup.workspace }),
     temp,
     readable: [...new Set([...outermost(system), ...outermost(tools), ...granted])].filter(
       (path) =>

@@ -10,6 +10,8 @@ export interface ProcessSetup {
   walls?: Walls
   env: Record<string, string>
   ripgrep: string
+  /** A file with the ignore rules that the repository has above the workspace. */
+  inheritedIgnore?: string
   virtual: boolean
   /** Every other process that it can see is one of its commands. */
   ownsAllProcesses: boolean

@@ -3,6 +3,7 @@ import { describeBackend, expectedBackend } from './backends.js'
 import { jobsOf } from './jobs.js'
 import type { LocalSandbox } from './local-sandbox.js'
 import type { BackendName, SandboxSettings } from './options.js'
+import { realPath } from './paths.js'
 import type { Sandbox } from './sandbox.js'
 
 export interface SessionSandboxSetup {
@@ -26,6 +27,7 @@ export interface SessionSandbox extends Sandbox {
 function builtIn(setup: SessionSandboxSetup, choice: BackendName | 'auto'): Sandbox {
   const { workspace, options } = setup
   let expected: BackendName | undefined
+  let realWorkspace: string | undefined
   let starting: Promise<LocalSandbox> | undefined
   let started: LocalSandbox | undefined
   let closed = false
@@ -50,7 +52,10 @@ function builtIn(setup: SessionSandboxSetup, choice: BackendName | 'auto'): Sand
     get description() {
       return describeBackend(backend(), options.network)
     },
-    workspace,
+    get workspace() {
+      realWorkspace ??= realPath(workspace)
+      return realWorkspace
+    },
     get tempDir() {
       return started?.tempDir
     },

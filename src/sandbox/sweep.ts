@@ -9,7 +9,7 @@ import { entryAt, realPath } from './paths.js'
 // renamed afterwards. It is never deleted, since the user may have made it at that same moment.
 
 /** Paths that must stay absent, or stay symlinks with these targets. */
-export type Reserved = Map<string, string | undefined>
+export type Reserved = { path: string; target?: string }[]
 
 export const linkTarget = (path: string): string | undefined =>
   entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : undefined
@@ -32,7 +32,7 @@ function setAside(path: string): string[] {
 }
 
 /** Puts a reserved path back as it was. Returns it if it had changed. */
-export function restoreReserved(path: string, target: string | undefined): string[] {
+export function restoreReserved({ path, target }: Reserved[number]): string[] {
   if (target === undefined) return setAside(path)
   if (linkTarget(path) === target) return []
   setAside(path)

@@ -2,9 +2,11 @@ import { basename, sep } from 'node:path'
 import { globPattern, literal } from './glob-pattern.js'
 import { isWithin, isWithinAny } from './paths.js'
 
-/** What a sandbox may touch. Every path is absolute, with its symlinks followed. */
+/** What a sandbox may touch. Every path is absolute and, but for `alias`, has its symlinks followed. */
 export interface Walls {
   workspace: string
+  /** The app's name for the workspace, if that leads through a symlink. */
+  alias?: string
   temp: string
   /** Folders and files outside the workspace that can be read. */
   readable: string[]
@@ -34,9 +36,9 @@ export function grantFor(walls: Walls, path: string): string | undefined {
 }
 
 /** The folders in /tmp that only lead to something granted. They are no part of the sandbox's own /tmp. */
-export function scaffoldsOf({ workspace, readable }: Walls): string[] {
+export function scaffoldsOf({ workspace, alias, readable }: Walls): string[] {
   const granted = [workspace, ...readable]
-  const leading = granted.flatMap((path) => /^\/tmp\/[^/]+(?=\/)/.exec(path)?.[0] ?? [])
+  const leading = [...granted, alias ?? ''].flatMap((path) => /^\/tmp\/[^/]+(?=\/)/.exec(path)?.[0] ?? [])
   return [...new Set(leading)].filter((path) => !isWithinAny(granted, path))
 }
 

@@ -27,6 +27,9 @@ export interface ToolContext {
     /** The hash that a file had when the model last saw it, if it has since the last compaction. */
     readHash(path: string): string | undefined
     noteRead(path: string, hash: string): void
+    /** The ids of the background jobs that the model takes to be running. */
+    jobs(): readonly string[]
+    setJobs(ids: string[]): void
     setTodos(todos: Todo[]): void
     /** Every message ever, oldest first, a page at a time. */
     transcript(): AsyncIterable<readonly Message[]>

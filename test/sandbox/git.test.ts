@@ -1,19 +1,8 @@
-import { execFileSync } from 'node:child_process'
 import { existsSync, readdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest'
 import { drive } from '../tools/drive.js'
-import { hasBubblewrap, scratch, walled, writeFiles } from './setup.js'
-
-const git = (folder, ...args) => execFileSync('git', args, { cwd: folder, encoding: 'utf8', stdio: 'pipe' })
-
-function repository(files) {
-  const folder = scratch(files)
-  git(folder, 'init', '-q')
-  git(folder, 'add', '-A')
-  git(folder, 'commit', '-qm', 'Start', '--allow-empty')
-  return folder
-}
+import { git, hasBubblewrap, repository, scratch, walled, writeFiles } from './setup.js'
 
 beforeEach(() => {
   vi.stubEnv('HOME', scratch({ '.gitconfig': '[user]\nname = Test User\nemail = user@example.com\n' }))

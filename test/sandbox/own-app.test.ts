@@ -1,10 +1,19 @@
 import { execFile, execFileSync, spawn, spawnSync } from 'node:child_process'
+import { once } from 'node:events'
 import { appendFileSync, existsSync, readdirSync, truncateSync } from 'node:fs'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { promisify } from 'node:util'
 import { describe, expect, onTestFinished, test } from 'vitest'
-import { hasBubblewrap, processesWith, scratch, uniqueSleep, walled } from './setup.js'
+import {
+  hasBubblewrap,
+  processesWith,
+  repository,
+  scratch,
+  uniqueSleep,
+  walled,
+  writeFiles,
+} from './setup.js'
 
 const near = (path) => new URL(path, import.meta.url)
 const appArguments = (agent, steps) => [
@@ -20,7 +29,7 @@ const runApp = async (agent, steps, options = {}) =>
   JSON.parse((await promisify(execFile)(process.execPath, appArguments(agent, steps), options)).stdout)
 
 test.each([...(hasBubblewrap ? ['bubblewrap'] : []), 'host'])(
-  "the app's death by SIGKILL ends every process in %s",
+  "the app's death by SIGKILL ends every process and removes the temporary folder in %s",
   async (backend) => {
     const sleep = uniqueSleep()
     const steps = [
@@ -33,12 +42,54 @@ test.each([...(hasBubblewrap ? ['bubblewrap'] : []), 'host'])(
     })
     onTestFinished(() => void app.kill('SIGKILL'))
     await expect.poll(() => processesWith(sleep)).toHaveLength(3)
-    const [sandbox] = processesWith('', app.pid)
+    const children = processesWith('', app.pid)
+    expect(readdirSync(env.TMPDIR)).toHaveLength(1)
     app.kill('SIGKILL')
     await expect.poll(() => processesWith(sleep)).toEqual([])
-    await expect.poll(() => processesWith('')).not.toContain(sandbox)
+    await expect.poll(() => processesWith('').filter((pid) => children.includes(pid))).toEqual([])
+    expect(readdirSync(env.TMPDIR)).toEqual([])
   },
 )
+
+describe.skipIf(!hasBubblewrap)('an app that is killed', () => {
+  test('leaves nothing that a running command had just put in a guarded place', async () => {
+    const workspace = repository({})
+    const places = ['.git/commondir', 'agent.ts', 'sub/.git/hooks/pre-commit']
+    const sleep = uniqueSleep()
+    const command = `git init -q sub; (${sleep} &); until [ -e go ]; do sleep 0.05; done; for f in ${places.join(' ')}; do echo x > $f; done; ${sleep}`
+    const env = { ...process.env, TMPDIR: scratch() }
+    const agent = { workspace, ownFiles: [join(workspace, 'agent.ts')] }
+    const app = spawn(process.execPath, appArguments(agent, [['bash', { command }]]), { env })
+    onTestFinished(() => void app.kill('SIGKILL'))
+    const planted = () => places.filter((path) => existsSync(join(workspace, path)))
+    await expect.poll(() => processesWith(sleep)).toHaveLength(1)
+    // Stopped, the app cannot undo anything itself.
+    app.kill('SIGSTOP')
+    writeFiles(workspace, { go: '' })
+    await expect.poll(planted).toEqual(places)
+    app.kill('SIGKILL')
+    await expect.poll(() => readdirSync(env.TMPDIR)).toEqual([])
+    expect(planted()).toEqual([])
+  })
+
+  test('leaves alone a hook that the user made while no command ran', async () => {
+    const [workspace, temp] = [scratch(), scratch()]
+    const script = `
+      const { createSandbox } = await import('${near('../../dist/index.js')}')
+      await createSandbox({ workspace: process.argv[1] }).exec('true')
+      console.log('idle')
+      process.stdin.resume()`
+    const app = spawn(process.execPath, ['--input-type=module', '-e', script, workspace], {
+      env: { ...process.env, TMPDIR: temp },
+    })
+    onTestFinished(() => void app.kill('SIGKILL'))
+    await once(app.stdout, 'data')
+    writeFiles(workspace, { '.git/hooks/pre-commit': 'mine' })
+    app.kill('SIGKILL')
+    await expect.poll(() => readdirSync(temp)).toEqual([])
+    expect(readdirSync(join(workspace, '.git/hooks'))).toEqual(['pre-commit'])
+  })
+})
 
 describe.each(walled)('huge inputs in %s', (backend) => {
   test('a 2 GB file, a 100 MB line and endless output return clipped, with the app under 300 MB', async () => {

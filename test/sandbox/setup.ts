@@ -1,4 +1,4 @@
-import { spawnSync } from 'node:child_process'
+import { execFileSync, spawnSync } from 'node:child_process'
 import { randomInt } from 'node:crypto'
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -31,6 +31,28 @@ export function scratch(files = {}) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'turnwise-test-')))
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
   writeFiles(folder, files)
+  return folder
+}
+
+export const git = (folder, ...args) =>
+  execFileSync('git', args, { cwd: folder, encoding: 'utf8', stdio: 'pipe' })
+
+/** A repository with `files` in its one commit. */
+export function repository(files) {
+  const folder = scratch(files)
+  git(folder, 'init', '-q')
+  git(folder, 'add', '-A')
+  git(
+    folder,
+    '-c',
+    'user.name=Test',
+    '-c',
+    'user.email=test@example.com',
+    'commit',
+    '-qm',
+    'Start',
+    '--allow-empty',
+  )
   return folder
 }
 

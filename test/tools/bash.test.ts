@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
+import { summarizeOldest } from 'turnwise'
 import { calls } from 'turnwise/testing'
 import { describe, expect, test } from 'vitest'
 import { hasBubblewrap, processesWith, scratch, uniqueSleep, walled } from '../sandbox/setup.js'
@@ -35,9 +36,12 @@ describe.each([...walled, 'host'])('%s', (backend) => {
     expect(await read(/on (\S+) for/.exec(result)[1], { offset: 25000, limit: 1 })).toMatch(/^25000\t25000\n/)
   })
 
-  test('a job runs on, can be polled and stopped, and is reported gone after a restart', async () => {
+  test('a job runs on, can be polled and stopped, and is reported gone after a compaction and a restart', async () => {
     const place = { workspace: scratch(), store: join(scratch(), 'store.db') }
-    const { bash, call, harness } = await start(place)
+    const { bash, call, harness, session } = await start({
+      ...place,
+      compaction: { strategy: summarizeOldest({ keepRecentTokens: 1 }) },
+    })
     const waiter = jobOf(await bash('until [ -e go ]; do sleep 0.05; done; echo went', { background: true }))
     const [stopped, lost] = [
       jobOf(await bash('sleep 600', { background: true })),
@@ -49,6 +53,8 @@ describe.each([...walled, 'host'])('%s', (backend) => {
       `went\n[exit code 0]\n[Job ${waiter} has ended.]`,
     )
     expect(await call('bash', { job: stopped, stop: true })).toContain('has ended')
+    await session.compact()
+    expect(JSON.stringify(await session.context())).not.toContain(lost)
     await harness.close()
 
     const reopened = await start(place)

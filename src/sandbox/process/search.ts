@@ -43,7 +43,7 @@ function ignoreFiles(workspace: string, target: string): string[] {
 export function ripgrepArguments(
   args: string[],
   target: string,
-  { workspace, walls }: ProcessSetup,
+  { workspace, walls, inheritedIgnore }: ProcessSetup,
 ): string[] {
   const entry = statSync(target)
   if (!entry.isDirectory()) requireRegular(entry)
@@ -52,6 +52,7 @@ export function ripgrepArguments(
   return [
     ...args,
     ...hidden,
+    ...(inheritedIgnore ? [`--ignore-file=${inheritedIgnore}`] : []),
     ...ignoreFiles(workspace, target),
     '--no-follow',
     '--',

@@ -1,6 +1,8 @@
 import { posix } from 'node:path'
 import { runInNewContext } from 'node:vm'
+import { attempt } from '../../sandbox/attempt.js'
 import { everythingBut, globPattern, splitGlob } from '../../sandbox/glob-pattern.js'
+import { realPath } from '../../sandbox/paths.js'
 
 const MATCH_TIMEOUT_MS = 2000
 
@@ -46,13 +48,19 @@ function pruning(glob: string): string[] {
   })
 }
 
+/** Splits off the folder that an absolute or `../` glob starts in. The workspace's own name holds no wildcard. */
+function startingFolder(glob: string, workspace: string): { base: string; rest: string } {
+  if (!/^(\/|\.\.\/)/.test(glob)) return { base: '', rest: glob.replace(/^\.\//, '') }
+  const own = glob.startsWith(`${workspace}/`) ? workspace : ''
+  const { base, rest } = splitGlob(glob.slice(own.length))
+  return { base: own + base, rest }
+}
+
 /** ripgrep's --glob would override .gitignore. So a file type picks the names, and folders are matched here. */
 export function narrowByGlob(glob: string | undefined, path: string, workspace = '/'): Narrowed {
   if (!glob) return { path, args: [] }
   if (glob.startsWith('!')) return { path, args: [`--glob=${glob}`] }
-  const { base, rest } = /^(\/|\.\.\/)/.test(glob)
-    ? splitGlob(glob)
-    : { base: '', rest: glob.replace(/^\.\//, '') }
+  const { base, rest } = startingFolder(glob, workspace)
   const folder = base.startsWith('/') ? base : base ? posix.join(path, base) : path
   const whole = (base || glob.includes('/') ? rest : `**/${rest}`).replace(/\/$/, '/**')
   const name = whole.slice(whole.lastIndexOf('/') + 1)
@@ -60,7 +68,11 @@ export function narrowByGlob(glob: string | undefined, path: string, workspace =
   const args = isPlainName && !/^\*+$/.test(name) ? [`--type-add=wanted:${name}`, '--type=wanted'] : []
   const from = posix.resolve(workspace, folder)
   if (from === workspace) args.push(...pruning(whole))
-  // Models write a glob from the searched folder, or from the workspace.
-  const keep = recordFilter(whole, [`${posix.relative(workspace, from)}/`, `${from}/`, ''])
+  // Models write a glob from the searched folder, or from the workspace. A built-in back end gives real paths.
+  const starts = [from, attempt(() => realPath(from)) ?? from].flatMap((start) => [
+    posix.relative(workspace, start),
+    start,
+  ])
+  const keep = recordFilter(whole, [...new Set(starts.map((start) => `${start}/`)), ''])
   return { path: folder, args, keep: isPlainName && whole === `**/${name}` ? undefined : keep }
 }

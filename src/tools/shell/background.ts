@@ -7,20 +7,17 @@ import { Command } from './command.js'
 const MAX_JOBS = 16
 /** Long enough to see a job that fails at once. */
 const FIRST_WAIT_MS = 300
-/** The log's read tracking outlives a restart, and no path holds a line break and this word. */
-const JOBS_KEY = '\njobs'
 
 const gone = (id: string) =>
   `Job ${id} is gone: jobs end when the app restarts. Start it again if you need it.`
 
 function noteJobs({ log, sandbox }: ToolContext): void {
-  log.noteRead(JOBS_KEY, [...jobsOf(sandbox).keys()].join(' '))
+  log.setJobs([...jobsOf(sandbox).keys()])
 }
 
 /** Tells the model, once, of the jobs that a restart took. */
 export function lostJobs(context: ToolContext): string[] {
-  const started = context.log.readHash(JOBS_KEY)?.split(' ') ?? []
-  const lost = started.filter((id) => id && !jobsOf(context.sandbox).has(id))
+  const lost = context.log.jobs().filter((id) => !jobsOf(context.sandbox).has(id))
   if (lost.length > 0) noteJobs(context)
   return lost.length > 0 ? [gone(lost.join(', '))] : []
 }

@@ -10,6 +10,9 @@ const NETWORK_FAILURE =
   /could(n't| not) (resolve|connect)|network is unreachable|name resolution|name or service not known|unable to resolve|failed to connect|connection refused|fetch failed|EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|(curl|wget): command not found/i
 const NO_NETWORK =
   'The sandbox has no network, and cannot reach servers outside it. Use web_fetch for a page, or ask the user to allow the network.'
+const WALL_FAILURE = /read-only file system|device or resource busy/i
+const WALLED =
+  "If that path is outside the workspace, hidden (as .env files are) or guarded (as git's config is), the sandbox keeps it from changing. Ask the user to make that change."
 
 /** One run of a command, and what to tell the model about it. */
 export class Command implements Job {
@@ -61,6 +64,7 @@ export class Command implements Job {
       // A pipeline's exit code may hide the failure, but then its stderr shows it.
       const symptoms = ending.exitCode === 0 ? stderr : stdout + stderr
       if (sandbox.network === false && NETWORK_FAILURE.test(symptoms)) notes.push(NO_NETWORK)
+      if (WALL_FAILURE.test(stderr)) notes.push(WALLED)
       notes.push(`exit code ${ending.exitCode}`)
     } else if (ending) notes.push('stopped' in ending ? ending.stopped : messageOf(ending.error))
     return [stdout, stderr && `[stderr]\n${stderr}`, ...notes.map((note) => `[${note}]`)]
