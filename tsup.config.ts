@@ -1,5 +1,6 @@
 import { defineConfig } from 'tsup'
 import { licenceNotices } from './scripts/licence-notices.js'
+import { oneCoreChunk } from './scripts/one-core-chunk.js'
 import { requireBuiltins } from './scripts/require-builtins.js'
 import { slimOpenai } from './scripts/slim-openai.js'
 
@@ -25,7 +26,7 @@ export default defineConfig({
   esbuildOptions(options) {
     options.alias = { rxjs: './node_modules/rxjs/dist/esm/index.js' }
   },
-  esbuildPlugins: [slimOpenai, licenceNotices('dist/THIRD-PARTY-NOTICES.txt')],
+  esbuildPlugins: [oneCoreChunk, slimOpenai, licenceNotices('dist/THIRD-PARTY-NOTICES.txt')],
   plugins: [requireBuiltins],
   clean: true,
   removeNodeProtocol: false,

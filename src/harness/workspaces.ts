@@ -1,11 +1,14 @@
 import { hash, randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { cp, rm } from 'node:fs/promises'
+
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import type { Agent } from '../agent/define-agent.js'
 import type { SessionIdentity } from '../agent/options.js'
 import type { Store } from '../persistence/store.js'
+
+/** Few programs ever copy or remove a workspace, and all would wait for this module to load. */
+const files = () => import('node:fs/promises')
 
 /** Where sessions work. It copies and removes only the folders whose paths it chose itself. */
 export class Workspaces {
@@ -37,15 +40,16 @@ export class Workspaces {
 
   async copy(from: string, to: string): Promise<void> {
     const source = this.#chosenFor(from)
-    if (existsSync(source)) await cp(source, this.#chosenFor(to), { recursive: true, verbatimSymlinks: true })
+    if (existsSync(source))
+      await (await files()).cp(source, this.#chosenFor(to), { recursive: true, verbatimSymlinks: true })
   }
 
-  remove(id: string): Promise<void> {
-    return rm(this.#chosenFor(id), { recursive: true, force: true })
+  async remove(id: string): Promise<void> {
+    await (await files()).rm(this.#chosenFor(id), { recursive: true, force: true })
   }
 
   async close(): Promise<void> {
-    if (this.#isTemporary) await rm(this.root, { recursive: true, force: true })
+    if (this.#isTemporary) await (await files()).rm(this.root, { recursive: true, force: true })
   }
 
   /** JSON keeps ids apart that differ only in a lone surrogate. */
