@@ -20,8 +20,8 @@ export default defineConfig({
   },
   format: 'esm',
   target: 'node20',
-  // Their hundreds of small modules take four times as long to load as one bundle.
-  noExternal: ['rxjs', /^openai\//],
+  // Every program loads these before its first request, and one bundle loads several times faster.
+  noExternal: ['rxjs', 'tokenx', 'eventsource-parser', '@xstate/store', /^openai\//],
   // For Node, rxjs offers only CommonJS, from which nothing unused can be dropped.
   esbuildOptions(options) {
     options.alias = { rxjs: './node_modules/rxjs/dist/esm/index.js' }

@@ -22,14 +22,16 @@ const sendOptions = z.strictObject({
   id: idSchema.optional(),
   mode: z.enum(['queue', 'steer', 'interrupt']).default('queue'),
 })
-export const partSchema = z.discriminatedUnion('type', [
-  z.strictObject({ type: z.literal('text'), text: z.string().min(1) }),
-  z.strictObject({
-    type: z.literal('image'),
-    mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
-    data: z.string().regex(/^[\w+/=-]+$/, 'expected base64, with no "data:" before it'),
-  }),
-])
+export const partSchema = z.lazy(() =>
+  z.discriminatedUnion('type', [
+    z.strictObject({ type: z.literal('text'), text: z.string().min(1) }),
+    z.strictObject({
+      type: z.literal('image'),
+      mediaType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
+      data: z.string().regex(/^[\w+/=-]+$/, 'expected base64, with no "data:" before it'),
+    }),
+  ]),
+)
 
 const invalid = (message: string) => new TurnwiseError('invalid_input', message)
 
@@ -93,25 +95,29 @@ function checkSize(what: string, { length }: string, most: number): void {
     throw invalid(`${what} has ${length} characters, and the limit is ${most}. Put large data in a file.`)
 }
 
-const answer = z.strictObject({ approved: z.boolean(), reason: z.string().max(10_000).optional() })
+const answer = z.lazy(() =>
+  z.strictObject({ approved: z.boolean(), reason: z.string().max(10_000).optional() }),
+)
 
 export function checkAnswer(callId: unknown, given: unknown): z.output<typeof answer> {
   checkId('callId', callId)
   return checkOptions('The answer', answer, given, 'invalid_input')
 }
 
-const listQuery = z.strictObject({
-  agent: z.string().optional(),
-  parent: z.string().optional(),
-  status: z.enum(['idle', 'running', 'waiting']).optional(),
-  // An `undefined` user id must be an error, not a filter that lets everyone's sessions through.
-  meta: z.record(z.string(), z.json()).optional(),
-  limit: z.int().positive().optional(),
-  cursor: z
-    .string()
-    .regex(/^\d{1,15}$/, 'expected the cursor of an earlier list')
-    .optional(),
-})
+const listQuery = z.lazy(() =>
+  z.strictObject({
+    agent: z.string().optional(),
+    parent: z.string().optional(),
+    status: z.enum(['idle', 'running', 'waiting']).optional(),
+    // An `undefined` user id must be an error, not a filter that lets everyone's sessions through.
+    meta: z.record(z.string(), z.json()).optional(),
+    limit: z.int().positive().optional(),
+    cursor: z
+      .string()
+      .regex(/^\d{1,15}$/, 'expected the cursor of an earlier list')
+      .optional(),
+  }),
+)
 
 export const checkListQuery = (query: unknown = {}): ListQuery =>
   checkOptions('list', listQuery, query, 'invalid_input')

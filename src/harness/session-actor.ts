@@ -1,7 +1,7 @@
+import { hash } from 'node:crypto'
 import { type Actor, createActor, type Snapshot } from 'xstate'
 
 import { FOLD_VERSION, type LogState } from '../conversation/log-state.js'
-import { fingerprint } from '../conversation/repeats.js'
 import { turnMachine } from '../machines/turn.js'
 import type { TurnContext, TurnSettings } from '../machines/types.js'
 import { openSealed, seal } from '../persistence/sealed.js'
@@ -10,7 +10,7 @@ import type { Host } from './host.js'
 
 export type TurnActor = Actor<typeof turnMachine>
 
-const CHART_HASH = fingerprint(JSON.stringify([FOLD_VERSION, turnMachine.config]))
+const CHART_HASH = hash('sha1', JSON.stringify([FOLD_VERSION, turnMachine.config]), 'base64url')
 
 function settingsOf({ agent: { settings, fallback }, parent }: Host): TurnSettings {
   const { retry, compaction } = settings
