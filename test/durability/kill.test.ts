@@ -62,6 +62,22 @@ test('killed between parallel tools, it keeps the result that it has, and runs o
   ])
 })
 
+test('killed while it cancels, it gives each call one result, and does not say that a started one never ran', async () => {
+  const reply = calls([
+    ['look', { name: 'read' }],
+    ['act', { name: 'pay' }],
+    ['look', { name: 'list' }],
+  ])
+  const { model, app, effects } = await setUp([reply, 'Fine.'])
+  const first = startChild({ ...app, message: 'Go', hang: ['read', 'pay', 'list'], cancelAt: 'list' })
+  await first.printed({ type: 'turn.cancelling' })
+  await first.kill()
+
+  expect(await startChild({ ...app, message: 'Next' }).outcome()).toMatchObject({ text: 'Fine.' })
+  expect(effects()).toEqual(['read', 'pay', 'list'])
+  expect(said(model.requests[1])[3]).toMatch(/^tool: .*outcome is unknown/)
+})
+
 test('killed during a compaction, it compacts again and goes on', async () => {
   const held = gate()
   const { model, app } = await setUp(['First.', 'Second.'], {

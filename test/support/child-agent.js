@@ -3,7 +3,16 @@ import { appendFileSync } from 'node:fs'
 import { createHarness, defineAgent, defineTool } from 'turnwise'
 import * as z from 'zod'
 
-const { store, effects, message, id = 's', hang, hasHelper, ...options } = JSON.parse(process.argv[2])
+const {
+  store,
+  effects,
+  message,
+  id = 's',
+  hang,
+  cancelAt,
+  hasHelper,
+  ...options
+} = JSON.parse(process.argv[2])
 const print = (value) => console.log(JSON.stringify(value))
 
 const act = (replay) =>
@@ -13,6 +22,7 @@ const act = (replay) =>
     replay,
     async execute({ name }) {
       appendFileSync(effects, `${name}\n`)
+      if (name === cancelAt) void (await harness.open(id)).cancel()
       if (hang?.includes(name)) await new Promise(() => setInterval(() => {}, 1000))
       return `did ${name}`
     },
