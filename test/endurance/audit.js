@@ -3,9 +3,10 @@ import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { createHarness, defineAgent } from 'turnwise'
 import { noted } from './ledger.js'
+import { NAMES_A_FAILURE } from './model.js'
 
-/** A turn may fail when the model keeps failing, or when five kills in a row let it make no progress. */
-const RIGHTFUL_FAILURES = ['model_error', 'rate_limit', 'crash_loop']
+/** A turn may fail on a fault that the model was made to have, or when five kills let it make no progress. */
+const isRightful = ({ code, message }) => code === 'crash_loop' || NAMES_A_FAILURE.test(message)
 
 export function tally(names) {
   const counts = {}
@@ -79,7 +80,7 @@ export async function audit(folder, model) {
   }
   const errors = of('turn.ended').flatMap(({ error }) => error ?? [])
   for (const { code, message } of errors)
-    assert(RIGHTFUL_FAILURES.includes(code), `A turn failed with ${code}: ${message}`)
+    assert(isRightful({ code, message }), `A turn failed with ${code}: ${message}`)
   checkInput(ledger, model, sessions, of)
 
   return {
@@ -95,6 +96,6 @@ export async function audit(folder, model) {
     compactions: tally(
       of('compaction.ended').map(({ reason, stale, error }) => (error ? 'failed' : stale ? 'stale' : reason)),
     ),
-    turnErrors: tally(errors.map(({ message }) => message)),
+    turnErrors: tally(errors.map(({ message }) => message.replace(/about \d+/, 'about N'))),
   }
 }

@@ -10,6 +10,8 @@ const FAILURES = [
   calls('never', { n: -1 }, { cut: true }),
 ]
 
+export const NAMES_A_FAILURE = /answered (500|503|429)|the stream ended before the reply did/
+
 const countTokens = ({ messages }) =>
   messages.reduce(
     (sum, { content, tool_calls = [] }) => sum + 20 * tool_calls.length + ((content?.length ?? 0) >> 2),

@@ -46,6 +46,7 @@ const kills = (trial) =>
     const random = seeded(trial.seed, 'kills')
     for (let kill = 1; kill <= trial.size; kill++) {
       await killAtRandom(start(), model, random)
+      assert.deepEqual(model.invalid(), [], `The model got invalid requests by kill ${kill}.`)
       // The next kill would free a session that is stuck, and so hide it.
       if (kill % 20 === 0) await start(0).ended
     }
@@ -74,7 +75,6 @@ async function flaky(trial) {
     return { failedShare: Number((failures / requests).toFixed(2)) }
   })
   assert(figures.turns.model_error || figures.turns.rate_limit, 'No turn failed during the outage.')
-  for (const message of Object.keys(figures.turnErrors)) assert.match(message, /500|503|429|ended|closed/)
   return figures
 }
 
