@@ -18,6 +18,8 @@ test.each([
   ['with no snapshot', 'UPDATE sessions SET snapshot = NULL'],
   ['with a damaged snapshot', "UPDATE sessions SET snapshot = replace(snapshot, 'callingModel', 'renamed')"],
   ['with a damaged checkpoint', 'UPDATE checkpoints SET body = substr(body, 1, 200)'],
+  ['with a snapshot that is not UTF-8', "UPDATE sessions SET snapshot = snapshot || x'ff'"],
+  ['with a checkpoint that is not UTF-8', "UPDATE checkpoints SET body = body || x'ff'"],
 ])('reopened %s, a session sends the bytes that the live one sent', async (_, damage) => {
   const held = gate()
   const script = [

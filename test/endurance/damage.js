@@ -8,6 +8,7 @@ const damages = (column, at) => [
   `substr(${column}, 1, ${at})`,
   `substr(${column}, 1, ${at}) || '7' || substr(${column}, ${at} + 2)`,
   'randomblob(200)',
+  `${column} || x'ff'`,
 ]
 
 const OF_ANOTHER_SESSION = '(SELECT max(body) FROM checkpoints)'

@@ -18,10 +18,11 @@ import { OwnerLock } from './owner-lock.js'
 interface SessionRow extends InfoRow {
   number: number
   owner: string | null
-  snapshot: string | null
 }
 
 const json = JSON.stringify
+const SESSIONS =
+  'SELECT number, id, agent, parent, meta, status, seq, created_at, updated_at, owner FROM sessions'
 const NUMBER = '(SELECT number FROM sessions WHERE id = ?1)'
 const RECORDS = `SELECT seq, body FROM records WHERE session = ${NUMBER}`
 
@@ -65,7 +66,7 @@ export class SqliteStore implements Store {
       return found ?? (this.#row(id) as SessionRow)
     })
     this.#claims.set(epoch, row.number)
-    return { info: toInfo(row), epoch, snapshot: row.snapshot ?? undefined }
+    return { info: toInfo(row), epoch, snapshot: this.#sealed('snapshot', 'sessions WHERE id = ?', id) }
   }
 
   async release(id: string, epoch: number): Promise<void> {
@@ -103,10 +104,7 @@ export class SqliteStore implements Store {
   }
 
   async checkpoint(id: string): Promise<string | undefined> {
-    return this.db.all<{ body: string }>(
-      `SELECT body FROM checkpoints WHERE session = ${NUMBER}`,
-      json(id),
-    )[0]?.body
+    return this.#sealed('body', `checkpoints WHERE session = ${NUMBER}`, id)
   }
 
   async records(id: string, after: number, limit: number): Promise<StoredRecord[]> {
@@ -119,7 +117,7 @@ export class SqliteStore implements Store {
   }
 
   async list({ agent, parent, status, meta = {}, limit = 100, cursor }: ListQuery): Promise<SessionList> {
-    const sql = `SELECT * FROM sessions WHERE number < ?1 AND (?2 IS NULL OR agent = ?2) AND (?3 IS NULL OR status = ?3)
+    const sql = `${SESSIONS} WHERE number < ?1 AND (?2 IS NULL OR agent = ?2) AND (?3 IS NULL OR status = ?3)
       AND (?6 IS NULL OR parent = ?6) AND NOT EXISTS (SELECT 1 FROM json_each(?4) WHERE instr(tags, value) = 0) ORDER BY number DESC LIMIT ?5`
     const before = cursor === undefined ? Number.MAX_SAFE_INTEGER : Number(cursor)
     const rows = this.db.all<SessionRow>(
@@ -153,8 +151,15 @@ export class SqliteStore implements Store {
     this.db.close()
   }
 
+  /** Reads bytes and leaves damage to the seal, as libsql aborts the process on text that is not UTF-8. */
+  #sealed(column: string, from: string, id: string): string | undefined {
+    const sql = `SELECT CAST(${column} AS BLOB) AS bytes FROM ${from}`
+    const bytes = this.db.all<{ bytes: ArrayBuffer | null }>(sql, json(id))[0]?.bytes
+    return bytes ? Buffer.from(bytes).toString() : undefined
+  }
+
   #row(id: string): SessionRow | undefined {
-    return this.db.all<SessionRow>('SELECT * FROM sessions WHERE id = ?', json(id))[0]
+    return this.db.all<SessionRow>(`${SESSIONS} WHERE id = ?`, json(id))[0]
   }
 
   #write<Result>(sync: boolean, work: () => Result): Result {
