@@ -1,6 +1,6 @@
 import { budgetOf } from '../compaction/budget.js'
 import { countRequest } from '../compaction/count.js'
-import { summaryAllowance } from '../compaction/cut.js'
+import { isRequest, summaryAllowance } from '../compaction/cut.js'
 import { estimateMessages, estimatePrompt } from '../compaction/estimate.js'
 import { makePlan } from '../compaction/plan.js'
 import { roomFor } from '../compaction/room.js'
@@ -57,6 +57,11 @@ async function runCompaction(
       const error = `The instructions and tools alone take about ${fixed} tokens, so no compaction can reach the limit of ${limit}. Shorten them, or raise the limit.`
       return { ...outcome, error, futile: true }
     }
+
+    // The turn is about to fail, and a summary would cost the history for nothing.
+    const request = estimateMessages(conversation.messages.slice(-1).filter(isRequest))
+    if (reason === 'threshold' && typeof compaction.countTokens !== 'function' && fixed + request > window)
+      return { ...outcome, error: 'The latest message alone does not fit the window.' }
 
     const { summaryModel } = services.agent
     const summarizer: Summarizer = {

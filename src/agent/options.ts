@@ -22,7 +22,8 @@ export interface SessionIdentity {
 export type ModelErrorHook = (input: {
   error: TurnError
   attempt: number
-}) => 'retry' | undefined | Promise<'retry' | undefined>
+  // biome-ignore lint/suspicious/noConfusingVoidType: a hook that only logs has no return
+}) => 'retry' | void | Promise<'retry' | void>
 
 const perSession = z.union(
   [z.string(), aFunction<(session: SessionIdentity) => string | Promise<string>>()],

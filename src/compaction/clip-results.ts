@@ -8,12 +8,21 @@ const SHORTEST_CLIP_CHARS = 300
 const SHARE_OF_ROOM = 0.7
 const ADVICE = 'The result did not fit the context window. Ask for a smaller part of it.'
 
+type Context = Pick<CompactionInput, 'messages' | 'room' | 'count'>
+
+/** Where even empty results would not fit, takes long arguments out of calls that have run. */
+export function clearArguments({ messages, room, count }: Context): CompactionPlan | undefined {
+  if (count(messages.filter((message) => message.role !== 'tool')) <= room) return undefined
+  const long = messages.filter(
+    (message) =>
+      message.role === 'assistant' &&
+      message.toolCalls?.some((call) => call.arguments.length > SHORTEST_CLIP_CHARS),
+  )
+  return long.length > 0 ? { clearArguments: long.map(({ seq }) => seq) } : undefined
+}
+
 /** The last resort, when what must be kept is still too large: shortens the largest tool results to one size. */
-export function clipResults({
-  messages,
-  room,
-  count,
-}: Pick<CompactionInput, 'messages' | 'room' | 'count'>): CompactionPlan | undefined {
+export function clipResults({ messages, room, count }: Context): CompactionPlan | undefined {
   if (count(messages) <= room) return undefined
   const results = messages
     .filter((message) => message.role === 'tool')

@@ -22,14 +22,16 @@ const KEEP_RECENT_TOKENS = 8000
 
 export const summaryAllowance = (room: number): number => Math.min(2000, room / 4)
 
-const isRequest = (message: Message): boolean => message.role === 'user' && !message.kind
+export const isRequest = (message: Message): boolean => message.role === 'user' && !message.kind
 
 export function chooseCut(
   { messages, reason, room, count }: Pick<CompactionInput, 'messages' | 'reason' | 'room' | 'count'>,
   { cut = 'turn', keepRecentTokens }: CutOptions,
 ): Cut | undefined {
-  const keepTokens = Math.min(keepRecentTokens ?? Math.min(KEEP_RECENT_TOKENS, room / 3), room / 2)
   const tails = tokensFromEach(messages, count)
+  // Whoever asks for a compaction wants one, also of a context that is far below the limit.
+  const share = (reason === 'manual' ? Math.min(room, tails[0] ?? 0) : room) / 3
+  const keepTokens = Math.min(keepRecentTokens ?? Math.min(KEEP_RECENT_TOKENS, share), room / 2)
   const startsWhere = (test: (message: Message, index: number) => boolean) =>
     messages.flatMap((message, index) => (test(message, index) ? [index] : []))
   const oldestThatFits = (starts: number[]) =>

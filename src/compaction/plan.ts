@@ -2,24 +2,27 @@ import { applyCompaction } from '../conversation/apply-compaction.js'
 import type { Conversation } from '../conversation/conversation.js'
 import type { CompactionPlan } from '../conversation/records.js'
 import { findHistoryFault } from '../conversation/validity.js'
-import { clipResults } from './clip-results.js'
+import { clearArguments, clipResults } from './clip-results.js'
 import { mergePlans } from './strategies.js'
 import type { CompactionInput, CompactionStrategy } from './strategy.js'
 
-/** Runs a strategy, refuses a plan that would do harm, and clips tool results if it leaves more than `mostTokens`. */
+/** Runs a strategy, refuses a plan that would do harm, and clips tool calls if it leaves more than `mostTokens`. */
 export async function makePlan(
   strategy: CompactionStrategy,
   input: CompactionInput,
   conversation: Conversation,
   mostTokens: number,
 ): Promise<CompactionPlan | undefined> {
-  const plan = await strategy(input)
+  let plan = await strategy(input)
   if (plan) checkPlan(plan, conversation)
   // Nothing is clipped in the background, where the model may not have read it yet.
   if (input.reason === 'background') return plan
-  const { messages } = plan ? applyCompaction(conversation, plan, 0) : conversation
-  const clips = clipResults({ messages, count: input.count, room: mostTokens })
-  return clips ? mergePlans(plan, clips, messages) : plan
+  for (const clip of [clearArguments, clipResults]) {
+    const { messages } = plan ? applyCompaction(conversation, plan, 0) : conversation
+    const clips = clip({ messages, count: input.count, room: mostTokens })
+    if (clips) plan = mergePlans(plan, clips, messages)
+  }
+  return plan
 }
 
 function checkPlan(plan: CompactionPlan, conversation: Conversation): void {

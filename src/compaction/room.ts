@@ -14,11 +14,13 @@ export function roomFor(
   { fixed, held }: { fixed: number; held: number },
 ): { room: number; most: number } {
   const usable = Math.max(limit, window * USABLE_SHARE_OF_WINDOW)
-  // Where the limit is out of reach, a summary is worth its price only when it is asked for or the window is at stake.
+  // Where the limit is out of reach, a summary is worth its price only when it is asked for,
+  // when the window is at stake, or when the messages are most of the request.
   const isForced = reason === 'overflow' || reason === 'manual' || fixed + held > window
   const lines = [
     ...(reason === 'background' ? [backgroundAt] : []),
     limit,
+    ...(held > fixed ? [Math.min(2 * fixed, usable)] : []),
     ...(isForced ? [usable, window] : []),
   ]
   const room = (lines.find((line) => line > fixed) ?? fixed) - fixed

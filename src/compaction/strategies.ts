@@ -75,5 +75,6 @@ export function mergePlans(
     keep,
     summary: second.summary ?? first?.summary,
     rewrite: [...(first?.rewrite ?? []), ...(second.rewrite ?? [])],
+    clearArguments: second.clearArguments ?? first?.clearArguments,
   }
 }

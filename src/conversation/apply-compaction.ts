@@ -4,6 +4,7 @@ import type { CompactionPlan } from './records.js'
 
 const SUMMARY_HEADING = 'The earlier part of this conversation was replaced by this summary:'
 const EVICTION_NOTE = 'The earlier part of this conversation was removed to save room.'
+const NO_ARGUMENTS = '{"note":"The call got its arguments. They were removed here, to save room."}'
 
 /** The conversation after a compaction. Its context starts with the summary and the open todos. */
 export function applyCompaction(state: Conversation, plan: CompactionPlan, seq: number): Conversation {
@@ -19,7 +20,7 @@ export function applyCompaction(state: Conversation, plan: CompactionPlan, seq: 
 /** The messages that a plan leaves, rewritten as it says. */
 export function keptMessages(
   messages: readonly Message[],
-  { cut, keep = [], rewrite = [] }: CompactionPlan,
+  { cut, keep = [], rewrite = [], clearArguments = [] }: CompactionPlan,
 ): Message[] {
   const start = cut === undefined ? 0 : indexOfCut(messages, cut)
   const pinned = new Set(keep)
@@ -30,6 +31,12 @@ export function keptMessages(
       const content = rewritten.get(message.seq)
       return content === undefined ? message : { ...message, content }
     })
+    .map((message) => (clearArguments.includes(message.seq) ? withoutArguments(message) : message))
+}
+
+function withoutArguments(message: Message): Message {
+  if (message.role !== 'assistant') return message
+  return { ...message, toolCalls: message.toolCalls?.map((call) => ({ ...call, arguments: NO_ARGUMENTS })) }
 }
 
 /** A newer compaction has cut past the message that this plan keeps. */

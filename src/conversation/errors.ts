@@ -64,4 +64,13 @@ export type ModelFailure = TurnError &
     | { kind: 'fatal' }
   )
 
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error))
+/** Libraries also throw plain objects, and errors of another realm. */
+export function messageOf(error: unknown): string {
+  if (typeof error !== 'object' || error === null) return String(error ?? '')
+  if ('message' in error && typeof error.message === 'string') return error.message
+  try {
+    return JSON.stringify(error) ?? ''
+  } catch {
+    return ''
+  }
+}

@@ -1,8 +1,12 @@
 /** Any value that survives `JSON.stringify`. */
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json }
 
+/** JSON whose shape only the app knows. It is checked when it is given. */
+// biome-ignore lint/suspicious/noExplicitAny: with Json, an interface is refused and each field needs a cast
+export type AppJson = any
+
 /** The app's own data about a session, such as a user id. */
-export type Meta = { [key: string]: Json }
+export type Meta = { [key: string]: AppJson }
 
 /** A piece of a message. An image's `data` is base64. */
 export type Part = { type: 'text'; text: string } | { type: 'image'; mediaType: string; data: string }

@@ -245,11 +245,8 @@ function afterCompaction(turn: TurnProgress, entry: EntryOf<'compaction.ended'>)
     : { ...turn, futileAt }
   if (entry.reason === 'background') return next
   const phase = entry.reason === 'overflow' && !wasApplied(entry) ? 'failing' : 'preparing'
-  return {
-    ...next,
-    phase,
-    call: { ...turn.call, compacted: true, failures: wasApplied(entry) ? 0 : turn.call.failures },
-  }
+  const failures = wasApplied(entry) ? 0 : turn.call.failures + (phase === 'failing' ? 1 : 0)
+  return { ...next, phase, call: { ...turn.call, compacted: true, failures } }
 }
 
 function withCall(

@@ -1,5 +1,5 @@
 import type { ModelFailure, TurnError } from './errors.js'
-import type { Content, Json, ProviderState, Todo, ToolCall } from './messages.js'
+import type { AppJson, Content, Json, ProviderState, Todo, ToolCall } from './messages.js'
 import type { ModelRef } from './model-ref.js'
 import type { Usage } from './usage.js'
 
@@ -46,10 +46,12 @@ export interface CompactionPlan {
   summary?: string
   /** New text for messages that stay. */
   rewrite?: { seq: number; content: string }[]
+  /** Replies that stay, without the arguments of their calls. */
+  clearArguments?: number[]
 }
 
 /** A record of the app's own. */
-export type AppRecord = { type: `app.${string}`; [key: string]: Json | undefined }
+export type AppRecord = { type: `app.${string}`; [key: string]: AppJson }
 
 /** A call, with what the machine needs to schedule and to resume it. */
 export interface PlannedCall extends ToolCall {

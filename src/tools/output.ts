@@ -15,13 +15,22 @@ export const outputLimitFor = (window: number): OutputLimit => ({
 /** What `execute` returned, as the model will see it. */
 export function toContent(value: unknown, limit: OutputLimit): Content {
   const parts = (value as { [CONTENT]?: Part[] } | undefined)?.[CONTENT]
-  if (!parts)
-    return capText((typeof value === 'string' ? value : JSON.stringify(value)) || '(no output)', limit)
+  if (!parts) return capText((typeof value === 'string' ? value : toText(value)) || '(no output)', limit)
   if (!isContent(parts))
     throw new Error('The tool gave toolContent something other than text and image parts.')
   const texts = parts.filter((part) => part.type === 'text').length
   const share = { lines: Math.ceil(limit.lines / texts), bytes: Math.ceil(limit.bytes / texts) }
   return parts.map((part) => (part.type === 'text' ? { ...part, text: capText(part.text, share) } : part))
+}
+
+/** A tool that has acted must not seem to have failed because its result holds a BigInt or a cycle. */
+function toText(value: unknown): string | undefined {
+  try {
+    return JSON.stringify(value)
+  } catch {
+    const whole = { depth: 6, maxArrayLength: null, maxStringLength: null }
+    return process.getBuiltinModule('node:util').inspect(value, whole)
+  }
 }
 
 function capText(text: string, { lines, bytes }: OutputLimit): string {

@@ -186,6 +186,16 @@ describe('the cut', () => {
     ).toEqual([false, true, true, true, true, true])
   })
 
+  test('arguments that leave no room for the next call are cleared, and the turn goes on', async () => {
+    const write = tool()
+    const script = [calls('write', { text: filler(12_000) }), 'Done.']
+    const { session, model } = await compacting({ script, tools: { write } })
+    expect([(await session.send('Go')).status, model.rejections]).toEqual(['completed', []])
+    expect(write.runs).toEqual([{ text: filler(12_000) }])
+    expect(model.rawRequests[1]).toContain('removed here')
+    expect((await session.transcript())[1].toolCalls[0].arguments).toContain(filler(12_000))
+  })
+
   test('a result that is over the limit and fits the window is not clipped', async () => {
     const { session, model } = await compacting({
       script: rounds(1, 2000),
@@ -325,6 +335,20 @@ describe('when it fails', () => {
     ])
   })
 
+  test('under instructions above the limit, messages are summarized once they are most of the request', async () => {
+    const { chat, model } = await compacting({ instructions: filler(1500), compaction: { maxTokens: 1000 } })
+    await chat(600, 600)
+    expect(model.summaryRequests).toEqual([])
+    await chat(600)
+    expect(outline(model.requests.at(-1))).toEqual(['Summary 1', 'turn 3'])
+  })
+
+  test('a message that can never fit costs neither a summary nor the history', async () => {
+    const { chat, model } = await compacting()
+    await chat(500, 50_000, 10)
+    expect([model.summaryRequests, outline(model.requests.at(-1))[0]]).toEqual([[], 'turn 1'])
+  })
+
   test.each([
     ['blank', says(' \n'), /empty/],
     ['cut off', says('Half a summ', { finish: 'length' }), /cut off/],
@@ -429,6 +453,13 @@ describe('overflow', () => {
     expect([model.summaryRequests.length, model.turnRequests.length]).toEqual([1, 4])
   })
 
+  test('onModelError counts its attempts from 1 when there was nothing to cut', async () => {
+    const attempts = []
+    const onModelError = ({ attempt }) => (attempts.push(attempt) < 3 ? 'retry' : undefined)
+    await (await compacting({ script: () => overflows(), onModelError })).chat(10)
+    expect(attempts).toEqual([1, 2, 3])
+  })
+
   test('a server that drops input in silence is taken to have overflowed', async () => {
     const script = (request) =>
       says(countRequestTokens(request) > 2048 ? 'Blind.' : 'Done.', {
@@ -478,6 +509,14 @@ describe('by hand', () => {
     const busy = session.send('Hi')
     await expect(session.compact()).rejects.toMatchObject({ code: 'session_busy' })
     await busy
+  })
+
+  test('a context far below the limit is compacted too', async () => {
+    const { chat, session, model } = await compacting({ model: { contextWindow: 200_000 } })
+    await chat(200, 200, 200, 200)
+    await session.compactNext()
+    await chat(10)
+    expect(outline(model.requests.at(-1))).toEqual(['Summary 1', 'turn 4', 'assistant', 'turn 5'])
   })
 
   test('compactNext and setModel outlive a restart, and no other model stands in for a missing one', async () => {
