@@ -64,7 +64,14 @@ export type {
 } from './persistence/store.js'
 export { createSandbox } from './sandbox/create-sandbox.js'
 export type { SandboxFactory, SandboxOptions } from './sandbox/options.js'
-export type { ByteRange, ExecOptions, ExecResult, OutputStream, Sandbox } from './sandbox/sandbox.js'
+export type {
+  ByteRange,
+  ExecOptions,
+  ExecResult,
+  OutputStream,
+  RipgrepOptions,
+  Sandbox,
+} from './sandbox/sandbox.js'
 export { builtins } from './tools/builtins.js'
 export { defineTool, type Tool, type ToolContext, toolContent } from './tools/define-tool.js'
 export type { McpApproval } from './tools/mcp/options.js'

@@ -8,7 +8,7 @@ import type { BackendName } from './options.js'
 import { isWithin, realPath } from './paths.js'
 import { privateFolder } from './private-folder.js'
 import { MAX_TRANSFER_BYTES } from './protocol.js'
-import type { ByteRange, ExecOptions, ExecResult } from './sandbox.js'
+import type { ByteRange, ExecOptions, ExecResult, RipgrepOptions } from './sandbox.js'
 import type { SessionSandboxSetup } from './session-sandbox.js'
 
 const SWEEP_EVERY_MS = 500
@@ -90,8 +90,8 @@ export class LocalSandbox {
     return { ...result, notes }
   }
 
-  async ripgrep(args: string[], path: string, options?: ExecOptions): Promise<ExecResult> {
-    return collect(await this.connect(), { op: 'ripgrep', args, path }, options)
+  async ripgrep(args: string[], path: string, options?: RipgrepOptions): Promise<ExecResult> {
+    return collect(await this.connect(), { op: 'ripgrep', args, path, only: options?.only }, options)
   }
 
   async readFile(path: string, range: ByteRange = {}): Promise<Uint8Array> {

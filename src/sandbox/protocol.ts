@@ -20,7 +20,7 @@ export interface ProcessSetup {
 export type Request =
   | { op: 'setup'; setup: ProcessSetup }
   | { op: 'exec'; command: string }
-  | { op: 'ripgrep'; args: string[]; path: string }
+  | { op: 'ripgrep'; args: string[]; path: string; only?: string }
   | { op: 'read'; path: string; range: ByteRange }
   | { op: 'write'; path: string }
   | { op: 'abort' }

@@ -9,6 +9,12 @@ export interface ExecOptions {
   onOutput?(stream: OutputStream, chunk: Uint8Array): void
 }
 
+/** How to run a search. */
+export interface RipgrepOptions extends ExecOptions {
+  /** A `.gitignore` pattern that every wanted file matches. It only saves time, so a back end may ignore it. */
+  only?: string
+}
+
 /** How a command ended, and the output that did not go to `onOutput`. */
 export interface ExecResult {
   exitCode: number
@@ -41,7 +47,7 @@ export interface Sandbox {
   /** Replaces a file atomically, keeping its mode, or makes it and its folders. */
   writeFile(path: string, data: Uint8Array | string): Promise<void>
   /** Runs ripgrep on a file or folder. Without this member, `glob` and `grep` run `rg` through `exec`. */
-  ripgrep?(args: string[], path: string, options?: ExecOptions): Promise<ExecResult>
+  ripgrep?(args: string[], path: string, options?: RipgrepOptions): Promise<ExecResult>
   /** Ends every process. */
   close(): Promise<void>
 }

@@ -13,7 +13,7 @@ const files = {
   'build/c.ts': 'needle',
 }
 
-describe.each([walled[0], 'host'])('%s', (backend) => {
+describe.each([...walled, 'host'])('%s', (backend) => {
   test('glob matches names and folders, and leaves out what git ignores', async () => {
     const { workspace, call } = await drive({ files, sandbox: { backend } })
     const glob = async (pattern, path?) => (await call('glob', { pattern, path })).split('\n')
@@ -33,6 +33,12 @@ describe.each([walled[0], 'host'])('%s', (backend) => {
     expect(await glob('{src/deep,.github}/*')).toEqual(['.github/ci.yml', 'src/deep/b.tsx'])
     expect(await glob('deep/?.tsx', 'src')).toEqual(['src/deep/b.tsx'])
     expect(await glob(`${workspace}/src/*.ts`)).toEqual(['src/a.ts'])
+    expect(await glob('**/src/*.ts')).toEqual(['src/a.ts'])
+    expect(await glob('**/src/**')).toEqual(['src/a.ts', 'src/deep/b.tsx'])
+    expect(await glob('**/src/**/*.tsx')).toEqual(['src/deep/b.tsx'])
+    expect(await glob('**/deep/*', 'src')).toEqual(['src/deep/b.tsx'])
+    expect(await glob('**/src/*.ts', 'src')).toEqual(['src/a.ts'])
+    expect(await glob('**/build/*.ts')).toEqual(['No files match.'])
     expect(await glob('*.rs')).toEqual(['No files match.'])
     expect(await call('glob', { pattern: '*', path: 'absent' })).toContain('no such file')
     expect(await call('glob', { pattern: '*.{ts' })).toContain('with no }')
@@ -64,6 +70,15 @@ test.each([...walled, 'host'])('an ignore file above the workspace does not coun
   expect(await call('glob', { pattern: '*' })).toBe('.gitignore\nsrc/a')
   expect(await call('glob', { pattern: '*', path: 'src' })).toBe('src/a')
 })
+
+test.each(walled)(
+  'a glob with folders finds files in a readable folder, and no hidden one, in %s',
+  async (backend) => {
+    const outside = scratch({ 'a/dir/x': '', 'a/dir/.env': '', 'a/dir/k.pem': '', 'a/y': '' })
+    const { call } = await drive({ sandbox: { backend, readable: [outside], deny: ['*.pem'] } })
+    expect(await call('glob', { pattern: '**/dir/*', path: outside })).toBe(`${outside}/a/dir/x`)
+  },
+)
 
 test('a search with too many results says how to get the rest', async () => {
   const { call } = await drive({ files: { f: 'match\n'.repeat(100_000) } })

@@ -11,8 +11,8 @@ import {
 } from '../protocol.js'
 import { readRange, writeAtomically } from './files.js'
 import { explain, type Locate, locator } from './locate.js'
-import { endDaemons, type RunOptions, runProgram, runShell } from './run.js'
-import { ripgrepArguments } from './search.js'
+import { endDaemons, type RunOptions, runShell } from './run.js'
+import { search } from './search.js'
 import { VirtualShell } from './virtual-shell.js'
 
 // So that `pkill node` spares it.
@@ -34,16 +34,13 @@ function send(id: number, reply: Reply, payload: Uint8Array = new Uint8Array()):
   }
 }
 
-function search(args: string[], path: string, options: RunOptions): Promise<Outcome> {
-  const run = () =>
-    runProgram(setup.ripgrep, ripgrepArguments(args, locate(path, 'read'), setup), setup, options)
-  return virtualShell ? virtualShell.whilePaused(run) : run()
-}
-
 async function perform(request: Request, payload: Buffer, options: RunOptions): Promise<[Outcome, Buffer?]> {
   if (request.op === 'exec')
     return [await (virtualShell?.run(request.command, options) ?? runShell(request.command, setup, options))]
-  if (request.op === 'ripgrep') return [await search(request.args, request.path, options)]
+  if (request.op === 'ripgrep') {
+    const run = () => search(request, locate(request.path, 'read'), setup, options)
+    return [await (virtualShell?.whilePaused(run) ?? run())]
+  }
   if (request.op === 'read') return [{}, readRange(locate, request.path, request.range)]
   if (request.op === 'write') writeAtomically(locate, request.path, payload)
   if (request.op === 'setup') {

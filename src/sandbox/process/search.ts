@@ -1,10 +1,12 @@
-import { statSync } from 'node:fs'
+import { randomUUID } from 'node:crypto'
+import { rmSync, statSync, writeFileSync } from 'node:fs'
 import { join, relative, sep } from 'node:path'
 import { everythingBut, literalGlob } from '../glob-pattern.js'
 import { entryAt, foldersBetween, isWithin } from '../paths.js'
-import type { ProcessSetup } from '../protocol.js'
+import type { Outcome, ProcessSetup } from '../protocol.js'
 import { DATA_FOLDER, grantFor, type Walls } from '../walls.js'
 import { requireRegular } from './files.js'
+import { type RunOptions, runProgram } from './run.js'
 
 // A glob that let .env.example back in would override .gitignore too.
 const HIDDEN_NAMES = [DATA_FOLDER, '.env', ...everythingBut('example').map((ending) => `.env.${ending}`)]
@@ -40,7 +42,7 @@ function ignoreFiles(workspace: string, target: string): string[] {
 }
 
 /** Adds to a search what keeps it away from hidden files. `target` is a real path that may be read. */
-export function ripgrepArguments(
+function ripgrepArguments(
   args: string[],
   target: string,
   { workspace, walls, inheritedIgnore }: ProcessSetup,
@@ -58,4 +60,24 @@ export function ripgrepArguments(
     '--',
     ...(path ? [path === '-' ? './-' : path] : []),
   ]
+}
+
+/** Runs ripgrep on `target`. */
+export async function search(
+  { args, only }: { args: string[]; only?: string },
+  target: string,
+  setup: ProcessSetup,
+  options: RunOptions,
+): Promise<Outcome> {
+  const run = (all: string[]) =>
+    runProgram(setup.ripgrep, ripgrepArguments(all, target, setup), setup, options)
+  if (!only) return run(args)
+  // The first ignore file gives way to every other rule, where --glob would override them all.
+  const file = join(setup.temp, `only-${randomUUID()}`)
+  writeFileSync(file, `*\n!*/\n!${only}\n`, { flag: 'wx' })
+  try {
+    return await run([`--ignore-file=${file}`, ...args])
+  } finally {
+    rmSync(file, { force: true })
+  }
 }

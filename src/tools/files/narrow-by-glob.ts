@@ -10,6 +10,7 @@ const MATCH_TIMEOUT_MS = 2000
 interface Narrowed {
   path: string
   args: string[]
+  only?: string
   keep?(records: string[]): string[]
 }
 
@@ -48,6 +49,13 @@ function pruning(glob: string): string[] {
   })
 }
 
+/** A pattern for all files in the folders that a glob names, if ripgrep is sure to read it as we do. */
+function wantedFolders(glob: string): string | undefined {
+  const folders = glob.slice(0, glob.lastIndexOf('/') + 1).replace(/^(\*\*\/)+/, '')
+  if (!/^(([\w.@-]+|\*\*?)\/)+$/.test(folders)) return
+  return `**/${folders}${glob.endsWith('/**') ? '**' : '*'}`
+}
+
 /** Splits off the folder that an absolute or `../` glob starts in. The workspace's own name holds no wildcard. */
 function startingFolder(glob: string, workspace: string): { base: string; rest: string } {
   if (!/^(\/|\.\.\/)/.test(glob)) return { base: '', rest: glob.replace(/^\.\//, '') }
@@ -74,5 +82,6 @@ export function narrowByGlob(glob: string | undefined, path: string, workspace =
     start,
   ])
   const keep = recordFilter(whole, [...new Set(starts.map((start) => `${start}/`)), ''])
-  return { path: folder, args, keep: isPlainName && whole === `**/${name}` ? undefined : keep }
+  if (isPlainName && whole === `**/${name}`) return { path: folder, args }
+  return { path: folder, args, only: isPlainName ? wantedFolders(whole) : undefined, keep }
 }

@@ -1,4 +1,4 @@
-import type { ExecOptions, Sandbox } from '../../sandbox/sandbox.js'
+import type { RipgrepOptions, Sandbox } from '../../sandbox/sandbox.js'
 import type { ToolContext } from '../define-tool.js'
 import { outputRoom } from '../output-room.js'
 import { narrowByGlob } from './narrow-by-glob.js'
@@ -24,13 +24,13 @@ export interface Search {
 
 const quoted = (word: string) => `'${word.replaceAll("'", "'\\''")}'`
 
-const ripgrep = (sandbox: Sandbox, args: string[], path: string, options: ExecOptions) =>
+const ripgrep = (sandbox: Sandbox, args: string[], path: string, options: RipgrepOptions) =>
   sandbox.ripgrep?.(args, path, options) ??
   sandbox.exec(['rg', ...args, '--', path].map(quoted).join(' '), options)
 
 /** The records that fit in a result, and a notice if they are not all. The search ends once they are found. */
 export async function search(request: Search, { sandbox, signal, outputLimit }: ToolContext) {
-  const { path, args, keep } = narrowByGlob(request.glob, request.path, sandbox.workspace)
+  const { path, args, only, keep } = narrowByGlob(request.glob, request.path, sandbox.workspace)
   const room = outputRoom(outputLimit)
   const records: string[] = []
   const enough = new AbortController()
@@ -62,7 +62,7 @@ export async function search(request: Search, { sandbox, signal, outputLimit }: 
     TIMEOUT_MS,
   )
   try {
-    const options = { signal: AbortSignal.any([signal, enough.signal]), onOutput }
+    const options = { signal: AbortSignal.any([signal, enough.signal]), onOutput, only }
     const result = await ripgrep(sandbox, [...COMMON, ...request.args, ...args], path, options)
     for (const stream of ['stdout', 'stderr'] as const) onOutput(stream, Buffer.from(result[stream]))
     const unreadable = /os error \d+/.test(complaint) && !complaint.includes('os error 2)')
