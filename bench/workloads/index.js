@@ -1,4 +1,5 @@
 import { cold, long, many, reopen, step, stream } from './beside-peers.js'
+import { cluster } from './cluster.js'
 import { history } from './history.js'
 import { http } from './http.js'
 import { idle } from './idle.js'
@@ -20,4 +21,5 @@ export const workloads = {
   http,
   idle,
   shapes,
+  cluster,
 }

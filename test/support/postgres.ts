@@ -9,6 +9,7 @@ import { afterAll, beforeAll, describe } from 'vitest'
 
 const exec = promisify(execFile)
 const DEBIAN = '/usr/lib/postgresql'
+const MISSING = "PostgreSQL's initdb and pg_ctl are not on PATH"
 export const PASSWORD = 'pass-w0rd-of-the-test'
 
 const programs = [
@@ -30,6 +31,7 @@ function freePort() {
 
 /** A PostgreSQL server of its own, in a temporary folder, on loopback. */
 export async function startPostgres() {
+  if (!programs) throw new Error(MISSING)
   const folder = mkdtempSync(join(tmpdir(), 'turnwise-postgres-'))
   const data = join(folder, 'data')
   // PostgreSQL refuses to run as root.
@@ -87,9 +89,8 @@ export async function sql(store, text, values) {
 
 /** A suite with a server, which `define` gets before it has started. With `cluster`, it needs pg-boss to run too. */
 export function describeOnPostgres(title, define, { cluster = false } = {}) {
-  const missing = "PostgreSQL's initdb and pg_ctl are not on PATH"
-  if (!programs && process.env.CI === 'true') throw new Error(missing)
-  const reason = !programs ? missing : cluster && !nodeRunsCluster ? 'pg-boss needs Node 22.12' : undefined
+  if (!programs && process.env.CI === 'true') throw new Error(MISSING)
+  const reason = !programs ? MISSING : cluster && !nodeRunsCluster ? 'pg-boss needs Node 22.12' : undefined
   if (reason) process.stderr.write(`Skipped "${title}": ${reason}.\n`)
   describe.skipIf(reason)(title, () => {
     const postgres = {}
