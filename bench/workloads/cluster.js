@@ -1,7 +1,7 @@
 import { againstBaseline, median, medians } from '../runner/rows.js'
 
 const JOB = new URL('../jobs/cluster.js', import.meta.url)
-const SCALING = { concurrency: 20, sessions: 160, turns: 1, steps: 5 }
+const SCALING = { concurrency: 20, sessions: 160, turns: 1, steps: 8 }
 
 /** With a model that answers at once, and one node that both takes and runs the turns. */
 const COSTS = {

@@ -8,6 +8,8 @@ import { Shift } from './shift.js'
 const POLL_MS = 500
 const HEARTBEAT_MS = 2000
 const SWEEP_MS = 10_000
+/** So few fit the socket's buffer, and the server never holds their locks while it waits for a frozen reader. */
+const MOST_JOBS_AT_ONCE = 50
 
 /** Seconds until the next job of a session whose shift ended so. Any other end needs a person, and is reported. */
 const RETRY_SECONDS: Partial<Record<ErrorCode, number>> = {
@@ -55,9 +57,11 @@ export class Worker {
   }
 
   readonly #fill = batched<void>(async () => {
-    const room = this.concurrency - this.#shifts.size
+    const room = Math.min(MOST_JOBS_AT_ONCE, this.concurrency - this.#shifts.size)
     if (this.#isStopping || room <= 0) return
-    for (const job of await this.node.jobs.take(room).catch(() => [])) {
+    const jobs = await this.node.jobs.take(room).catch(() => [])
+    if (jobs.length === room) void this.#fill()
+    for (const job of jobs) {
       const shift = new Shift(this.node, job)
       this.#shifts.set(shift, this.#run(shift))
     }

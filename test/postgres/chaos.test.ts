@@ -85,6 +85,11 @@ describeOnPostgres(
       third.kill('SIGKILL')
       await postgres.crash()
       await postgres.start()
+      // This one freezes in the middle of its writes. A lock that it kept would hold up the last worker for ever.
+      const startsOfFresh = () => started().filter(({ pid }) => pid === fresh.pid).length
+      const [atRestart, deadline] = [startsOfFresh(), Date.now() + 3000]
+      while (startsOfFresh() === atRestart && Date.now() < deadline) await sleep(5)
+      fresh.kill('SIGSTOP')
       await submitting
       for (const [text, result] of results) expect(await result).toMatchObject({ status: 'completed', text })
 

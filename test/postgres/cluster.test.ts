@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { createSandbox, defineAgent } from 'turnwise'
+import { createSandbox, defineAgent, runSchedules } from 'turnwise'
 import { createCluster } from 'turnwise/cluster'
 import { calls, gate, says, scriptedModel } from 'turnwise/testing'
 import { expect, test } from 'vitest'
@@ -39,7 +39,7 @@ describeOnPostgres(
       expect(await session.settled()).toMatchObject({ text: 're c' })
     })
 
-    test('one message id from every node, as a schedule sends it, runs once', async () => {
+    test('one message id from every node runs once', async () => {
       const model = scriptedModel(['Once'])
       const { worker, session } = await startPair(postgres.newStore(), { model })
       const send = (handle) => handle.send('Tick', { id: 'tick' })
@@ -49,6 +49,50 @@ describeOnPostgres(
       ]
       expect(results.map(({ text }) => text)).toEqual(['Once', 'Once', 'Once'])
       expect(model.requests).toHaveLength(1)
+    })
+
+    test('a schedule that every node keeps fires once a tick', async () => {
+      const model = scriptedModel(() => says('Tock'))
+      const schedules = { tick: { cron: '* * * * * *', prompt: 'Tick', session: 's' } }
+      const { worker, front, session } = await startPair(postgres.newStore(), { model, schedules })
+      const runners = [worker, front].map((node) => runSchedules(node))
+      await expect.poll(() => model.requests.length).toBeGreaterThanOrEqual(2)
+      await Promise.all(runners.map((runner) => runner.stop()))
+      await session.settled()
+      const ticks = (await session.records({ limit: 1000 })).filter(({ type }) => type === 'turn.started')
+      expect(new Set(ticks.map(({ id }) => id.slice(0, -4))).size).toBe(model.requests.length)
+    })
+
+    test('events that no signal announced arrive all the same', async () => {
+      const store = postgres.newStore()
+      const front = await startNode(store, { model: scriptedModel([]) }, { concurrency: 0 })
+      const { events } = watch(await front.open('s'))
+      await (await start({ model: scriptedModel(['Quiet']) }, { store })).session.send('Hi')
+      await expect.poll(() => events.at(-1)).toMatchObject({ type: 'turn.ended', text: 'Quiet' })
+    })
+
+    test('a cluster leaves a session to the live harness that owns it', async () => {
+      const store = postgres.newStore()
+      const local = await start({ model: scriptedModel(['Local']) }, { store })
+      const { session } = await startPair(store, { model: scriptedModel(['Cluster']) })
+      const { result } = await session.submit('Second')
+      const deferredJob = `SELECT FROM ${new URL(store).searchParams.get('schema')}_jobs.job WHERE start_after > now()`
+      await expect.poll(() => sql(store, deferredJob)).toHaveLength(1)
+      expect(await local.session.send('First')).toMatchObject({ text: 'Local' })
+      await local.harness.close()
+      expect(await result).toMatchObject({ text: 'Cluster' })
+    })
+
+    test('a message that finds the queue full waits in the inbox, and a cancel passes it', async () => {
+      const model = scriptedModel(() => says('Never', { before: gate() }))
+      const { session } = await startPair(postgres.newStore(), { model })
+      const submit = (length) => Promise.all(Array.from({ length }, () => session.submit('Hi')))
+      const queued = async () => (await session.state()).view.progress.queue
+      await submit(1000)
+      await expect.poll(queued, { interval: 250, timeout: 50_000 }).toHaveLength(999)
+      const [, held] = await submit(2)
+      await session.cancel()
+      await expect.poll(async () => (await queued()).at(-1).id).toBe(held.id)
     })
 
     test('NUL, a lone surrogate and 10 MB come back unchanged, in ids too', async () => {

@@ -1,6 +1,6 @@
-import { spawn } from 'node:child_process'
+import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { inspect } from 'node:util'
+import { inspect, promisify } from 'node:util'
 import { createHarness, defineAgent, openStore } from 'turnwise'
 import { calls, gate, says, scriptedModel, storeConformance } from 'turnwise/testing'
 import { describe, expect, onTestFinished, test } from 'vitest'
@@ -74,7 +74,8 @@ describeOnPostgres('the Postgres store', (postgres) => {
     const store = postgres.newStore()
     const code = `import { openStore } from 'turnwise'
       await (await openStore(process.argv[1])).claim({ id: 's', agent: 'default', meta: {} })
-      console.log('claimed')`
+      console.log('claimed')
+      process.stdin.resume()`
     const child = spawn(process.execPath, ['--input-type=module', '-e', code, store])
     onTestFinished(() => void child.kill('SIGKILL'))
     await once(child.stdout, 'data')
@@ -84,6 +85,17 @@ describeOnPostgres('the Postgres store', (postgres) => {
     child.kill('SIGKILL')
     await once(child, 'exit')
     await expect.poll(() => harness.open('s'), { timeout: 3000 }).toBeDefined()
+  })
+
+  test('a script ends by itself, whether or not it closes its store', async () => {
+    for (const ending of ['await store.close()', '']) {
+      const code = `const store = await (await import('turnwise')).openStore(process.argv[1])
+        await store.claim({ id: 's', agent: 'default', meta: {} })
+        ${ending}
+        console.log('done')`
+      const args = ['--input-type=module', '-e', code, postgres.newStore()]
+      expect((await promisify(execFile)(process.execPath, args)).stdout).toBe('done\n')
+    }
   })
 
   test('a turn outlasts a crash of the server, and its owner takes its lock again', async () => {

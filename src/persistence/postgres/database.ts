@@ -38,6 +38,7 @@ export class Database {
       ...CONNECTION_OPTIONS,
       connectionString: address.url,
       max: POOL_SIZE,
+      allowExitOnIdle: true,
       onConnect: (client) => client.query(settings),
     })
     // The pool replaces a broken connection, and the statement that it failed has the error.

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net'
 import type pg from 'pg'
 import type { Database } from './database.js'
 
@@ -6,7 +7,9 @@ const RECONNECT_MS = 250
 const SETTINGS = `SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
   SELECT set_config(name, '0', false) FROM pg_settings WHERE name = 'idle_session_timeout'`
 
-/** One lasting connection, for a lock or for listening. When it breaks, it is made and set up again. */
+const socketOf = (client: pg.Client) => client.connection.stream as Socket
+
+/** One lasting connection, for a lock or for listening. It is made again when it breaks, and keeps no process alive. */
 export class Line {
   #client?: Promise<pg.Client>
   #retry?: NodeJS.Timeout
@@ -27,7 +30,10 @@ export class Line {
   async close(): Promise<void> {
     this.#isClosed = true
     clearTimeout(this.#retry)
-    await this.#client?.then((client) => client.end()).catch(() => {})
+    const client = await this.#client?.catch(() => undefined)
+    if (!client) return
+    socketOf(client).ref()
+    await client.end()
   }
 
   async #connect(): Promise<pg.Client> {
@@ -39,12 +45,14 @@ export class Line {
       client.end().catch(() => {})
       this.#client = undefined
       clearTimeout(this.#retry)
-      if (!this.#isClosed) this.#retry = setTimeout(() => this.connected().catch(() => {}), RECONNECT_MS)
+      if (!this.#isClosed)
+        this.#retry = setTimeout(() => this.connected().catch(() => {}), RECONNECT_MS).unref()
     }
     try {
       await client.on('error', onBreak).connect()
       await client.query(SETTINGS)
       await this.setUp(client)
+      socketOf(client).unref()
       return client
     } catch (error) {
       onBreak()
