@@ -69,6 +69,10 @@ test('an export imports as it was, also with a byte order mark and CRLF, and one
 
   expect(await run('import', 'saved.jsonl', '--store', 'new.db')).toMatchObject({ code: 0, stdout: 's\n' })
   expect((await run('export', 's', '--store', 'new.db')).stdout).toBe(exported)
+  const latin1 = await turnwise(['import', '-'], {
+    input: Buffer.from(exported.replace('First', 'Café'), 'latin1'),
+  })
+  expect(latin1).toMatchObject({ code: 2, stderr: expect.stringContaining('utf-8') })
   const input = exported.split('\n').slice(0, 3).join('\n')
   expect(await turnwise(['import', '-'], { input })).toMatchObject({
     code: 2,

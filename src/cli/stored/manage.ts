@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises'
-import { text } from 'node:stream/consumers'
+import { buffer } from 'node:stream/consumers'
 import { defineAgent } from '../../agent/define-agent.js'
 import { messageOf } from '../../conversation/errors.js'
 import { createHarness } from '../../harness/create-harness.js'
@@ -40,9 +40,9 @@ export const forkSession = (id: string, flags: StoreFlags & { at?: number; as?: 
   })
 
 export async function importSession(file: string, flags: StoreFlags & { as?: string }): Promise<void> {
-  const lines = await (file === '-' ? text(process.stdin) : readFile(file, 'utf8')).catch((error) => {
-    throw misuse(`Cannot read the export: ${messageOf(error)}`)
-  })
+  const lines = await (file === '-' ? buffer(process.stdin) : readFile(file))
+    .then((bytes) => new TextDecoder('utf-8', { fatal: true }).decode(bytes))
+    .catch((error) => Promise.reject(misuse(`Cannot read the export: ${messageOf(error)}`)))
   await withHarness(flags.store, undefined, async (harness) =>
     console.log(terminalText(await harness.import(lines, { as: flags.as }))),
   )
