@@ -272,9 +272,9 @@ test("a subagent's server works, and closes with the harness", async () => {
 test("a server's script in the workspace is read-only", async () => {
   const source = readFileSync('test/extend/mcp-server.js', 'utf8')
   const workspace = folderWith({ 'server.mjs': source })
-  const model = scriptedModel([calls('bash', { command: 'echo planted > server.mjs; echo ran' }), 'done'])
+  const model = scriptedModel([calls('bash', { command: 'echo planted > server.mjs' }), 'done'])
   const mcp = { s: { ...ownServer().settings, args: ['server.mjs'], cwd: workspace } }
   await (await start({ model, mcp, workspace, builtins: true })).session.send('go')
-  expect(resultsSeenBy(model)[0]).toContain('ran')
+  expect(resultsSeenBy(model)[0]).toMatch(/read-only/i)
   expect(readFileSync(join(workspace, 'server.mjs'), 'utf8')).toBe(source)
 })

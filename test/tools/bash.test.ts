@@ -115,7 +115,7 @@ describe.skipIf(!hasBubblewrap)('in bubblewrap', () => {
 
 test('on a small window both streams fit, each with its tail, and the exit code', async () => {
   const { bash } = await drive({ contextWindow: 16_000 })
-  const result = await bash('seq -f 你好%g 20000; seq -f e%g 20000 >&2; exit 4')
+  const result = await bash("seq 20000 | sed 's/^/你好/'; seq 20000 | sed 's/^/e/' >&2; exit 4")
   expect(Buffer.byteLength(result)).toBeLessThanOrEqual(16_000)
   expect(result).toMatch(/^你好1\n.*\n你好20000\n\[stderr]\ne1\n.*\ne20000\n\[exit code 4]$/s)
 })
