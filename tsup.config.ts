@@ -10,7 +10,7 @@ export default defineConfig({
     cli: 'src/cli/main.ts',
     machine: 'src/machines/index.ts',
     'markdown-process': 'src/tools/web/markdown-process.ts',
-    'sandbox-cleanup': 'src/sandbox/cleanup.ts',
+    'sandbox-cleanup': 'src/sandbox/cleanup-process.ts',
     'sandbox-process': 'src/sandbox/process/main.ts',
     'sandbox-worker': 'src/sandbox/process/virtual-worker.ts',
     server: 'src/server/index.ts',

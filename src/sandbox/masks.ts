@@ -1,6 +1,6 @@
 import { mkdirSync, rmSync, truncateSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join, relative } from 'node:path'
-import { readIndex, type TrackedFile, trackedFiles } from './git-index.js'
+import { readIndex, type TrackedFile, trackedFiles } from './git/tracked-files.js'
 import { entryAt, isWithin } from './paths.js'
 
 const NOTICE = '# The sandbox hides this file.\n'

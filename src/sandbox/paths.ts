@@ -1,4 +1,5 @@
-import { existsSync, lstatSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
+import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync, type Stats } from 'node:fs'
+import { homedir } from 'node:os'
 import { basename, delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path'
 import { attempt } from './attempt.js'
 
@@ -13,6 +14,17 @@ export const isWithinAny = (folders: readonly string[], path: string): boolean =
 export const entryAt = (path: string): Stats | undefined =>
   attempt(() => lstatSync(path, { throwIfNoEntry: false }))
 
+export const linkTarget = (path: string): string | undefined =>
+  entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : undefined
+
+/** A small regular file's text. The model may have left a pipe or a huge file in its place. */
+export function smallText(path: string): string | undefined {
+  const entry = entryAt(path)
+  return entry?.isFile() && entry.size < 1_000_000 ? readFileSync(path, 'utf8') : undefined
+}
+
+export const expandHome = (path: string): string => path.replace(/^~(?=$|\/)/, homedir())
+
 /** Where a path leads once every symlink is followed, whether or not anything is there yet. */
 export function realPath(path: string): string {
   try {
@@ -20,7 +32,8 @@ export function realPath(path: string): string {
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === 'ELOOP' || dirname(path) === path) throw error
     const place = join(realPath(dirname(path)), basename(path))
-    return entryAt(place)?.isSymbolicLink() ? realPath(resolve(dirname(place), readlinkSync(place))) : place
+    const target = linkTarget(place)
+    return target ? realPath(resolve(dirname(place), target)) : place
   }
 }
 

@@ -1,14 +1,12 @@
 import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { isAbsolute, resolve } from 'node:path'
+import type { OuterRepository } from './git/outer-repository.js'
 import { splitGlob } from './glob-pattern.js'
-import type { OuterRepository } from './outer-repository.js'
-import { isWithin, isWithinAny, realPath } from './paths.js'
+import { expandHome, isWithin, isWithinAny, realPath } from './paths.js'
 import type { SessionSandboxSetup } from './session-sandbox.js'
 import { PRIVATE_SYSTEM_FOLDERS, systemPaths, toolchainPaths } from './toolchains.js'
 import type { Walls } from './walls.js'
-
-const expandHome = (path: string) => path.replace(/^~(?=$|\/)/, homedir())
 
 /** Leaves out each path that another one covers. */
 const outermost = (paths: string[]): string[] =>

@@ -1,4 +1,4 @@
-import { GIT_CONTROLS } from './git-paths.js'
+import { GIT_CONTROLS } from './git/control-paths.js'
 import { literal } from './glob-pattern.js'
 import { foldersBetween } from './paths.js'
 import { DATA_FOLDER, deniedPattern, type Walls } from './walls.js'

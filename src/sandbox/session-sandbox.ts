@@ -1,5 +1,5 @@
 import type { Meta } from '../conversation/messages.js'
-import { describeBackend, expectedBackend } from './backends.js'
+import { describeBackend, expectedBackend } from './choose-backend.js'
 import { jobsOf } from './jobs.js'
 import type { LocalSandbox } from './local-sandbox.js'
 import type { BackendName, SandboxSettings } from './options.js'

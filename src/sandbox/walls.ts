@@ -22,7 +22,7 @@ export interface Walls {
 /** The folder of turnwise's own data, in this workspace or one nested in it. */
 export const DATA_FOLDER = '.turnwise'
 
-export const isEnvName = (name: string): boolean => /^\.env($|\.(?!example$))/i.test(name)
+const isEnvName = (name: string): boolean => /^\.env($|\.(?!example$))/i.test(name)
 
 export const deniedPattern = ({ folder, glob }: Walls['denied'][number]): string =>
   `^${literal(folder === sep ? '' : folder)}/${globPattern(glob)}(/|$)`

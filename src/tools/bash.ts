@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { defineTool, type ToolContext } from './define-tool.js'
-import { checkJob, lostJobs, startJob } from './shell/background.js'
+import { checkJob, lostJobs, startJob } from './shell/background-jobs.js'
 import { Command } from './shell/command.js'
 
 const DEFAULT_SECONDS = 120

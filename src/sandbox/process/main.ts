@@ -11,7 +11,7 @@ import {
 } from '../protocol.js'
 import { readRange, writeAtomically } from './files.js'
 import { explain, type Locate, locator } from './locate.js'
-import { endDaemons, type RunOptions, runShell } from './run.js'
+import { endDaemons, type RunOptions, runShell } from './run-program.js'
 import { search } from './search.js'
 import { VirtualShell } from './virtual-shell.js'
 

@@ -6,7 +6,7 @@ import { entryAt, foldersBetween, isWithin } from '../paths.js'
 import type { Outcome, ProcessSetup } from '../protocol.js'
 import { DATA_FOLDER, grantFor, type Walls } from '../walls.js'
 import { requireRegular } from './files.js'
-import { type RunOptions, runProgram } from './run.js'
+import { type RunOptions, runProgram } from './run-program.js'
 
 // A glob that let .env.example back in would override .gitignore too.
 const HIDDEN_NAMES = [DATA_FOLDER, '.env', ...everythingBut('example').map((ending) => `.env.${ending}`)]

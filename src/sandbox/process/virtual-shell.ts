@@ -1,7 +1,7 @@
 import { Worker } from 'node:worker_threads'
 import type { Outcome, ProcessSetup } from '../protocol.js'
 import { explain, type Locate } from './locate.js'
-import type { RunOptions } from './run.js'
+import type { RunOptions } from './run-program.js'
 import { type VirtualFiles, virtualFiles } from './virtual-files.js'
 
 export type ToWorker =

@@ -3,7 +3,7 @@ import type { Job } from '../../sandbox/jobs.js'
 import type { OutputStream, Sandbox } from '../../sandbox/sandbox.js'
 import type { OutputLimit } from '../define-tool.js'
 import { outputRoom } from '../output-room.js'
-import { Output } from './output.js'
+import { Output } from './stream-output.js'
 
 const MAX_OUTPUT_BYTES = 1.25 * 2 ** 30
 const NETWORK_FAILURE =

@@ -1,7 +1,7 @@
 // The program that does what is left of a sandbox's close() after its app has ended without one.
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { Guard } from './guard.js'
+import { Guard } from './guard/guard.js'
 import { GUARD_FILE, removeFolder } from './private-folder.js'
 
 const [folder, state] = process.argv.slice(2) as [string, string]

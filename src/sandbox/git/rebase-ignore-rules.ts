@@ -1,5 +1,5 @@
-import { attempt } from './attempt.js'
-import { globPattern } from './glob-pattern.js'
+import { attempt } from '../attempt.js'
+import { globPattern } from '../glob-pattern.js'
 
 /** What is left of an anchored pattern's parts below `folders`. A `**` can leave several. */
 function partsBelow(parts: string[], folders: string[]): string[][] {

@@ -1,12 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, join } from 'node:path'
-import type { GitSetting } from './git-config.js'
-import { smallText } from './git-paths.js'
-import { literalGlob } from './glob-pattern.js'
-import type { Mask } from './masks.js'
-import { realPath } from './paths.js'
-import { DATA_FOLDER } from './walls.js'
+import { literalGlob } from '../glob-pattern.js'
+import type { Mask } from '../masks.js'
+import { realPath, smallText } from '../paths.js'
+import { DATA_FOLDER } from '../walls.js'
+import type { GitSetting } from './read-settings.js'
 
 const SHARED_SETTINGS = ['user.name', 'user.email', 'init.defaultbranch', 'core.autocrlf']
 

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync } from 'node:fs'
 import { basename, dirname, join, relative } from 'node:path'
-import { attempt } from './attempt.js'
-import { gitControlPaths } from './git-paths.js'
-import { entryAt, isWithin, realPath } from './paths.js'
+import { attempt } from '../attempt.js'
+import { gitControlPaths } from '../git/control-paths.js'
+import { entryAt, isWithin, linkTarget, realPath } from '../paths.js'
+import { grantFor, type Walls } from '../walls.js'
 import { Survey } from './survey.js'
-import { disarmRepository, linkTarget, type Reserved, restoreReserved, unlock } from './sweep.js'
-import { grantFor, type Walls } from './walls.js'
+import { disarmRepository, type Reserved, restoreReserved, unlock } from './sweep.js'
 
 /** Changes when a path is given another file, which takes away a mount on it. */
 function identity(path: string): string[] {

@@ -1,10 +1,10 @@
 import { readdirSync } from 'node:fs'
 import { basename, dirname, join, relative, resolve, sep } from 'node:path'
-import { attempt } from './attempt.js'
-import { readIndex, trackedFiles } from './git-index.js'
-import { gitFolderOf, smallText } from './git-paths.js'
-import { entryAt, foldersBetween, isWithin, isWithinAny, realPath } from './paths.js'
+import { attempt } from '../attempt.js'
+import { entryAt, foldersBetween, isWithin, isWithinAny, realPath, smallText } from '../paths.js'
+import { gitFolderOf } from './control-paths.js'
 import { rebaseIgnoreRules } from './rebase-ignore-rules.js'
+import { readIndex, trackedFiles } from './tracked-files.js'
 
 /** The repository of a workspace that does not hold its own git folder. */
 export interface OuterRepository {

@@ -1,7 +1,6 @@
 import { execFile } from 'node:child_process'
-import { homedir } from 'node:os'
 import { dirname, resolve } from 'node:path'
-import { findProgram } from './paths.js'
+import { expandHome, findProgram } from '../paths.js'
 
 /** One git setting. `path` is its value, read as the path that git would take it for. */
 export interface GitSetting {
@@ -21,20 +20,7 @@ export async function gitSettings(folder: string, workspace: string): Promise<Gi
   return [...listing.matchAll(/file:([^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g)].map(
     ([, file = '', key = '', value = '']) => {
       const base = key.startsWith('include') ? dirname(resolve(folder, file)) : folder
-      return { key, value, path: resolve(base, value.replace(/^~(?=\/)/, homedir())) }
+      return { key, value, path: resolve(base, expandHome(value)) }
     },
   )
 }
-
-const HARMLESS_LINES = [
-  /^\s*$/,
-  /^\[(core|user|init|commit|pull|extensions|(remote|branch) "[^"\\]*")\]$/,
-  /^\s*(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|objectformat|refstorage|name|email|defaultbranch|gpgsign|url|fetch|tagopt|remote|merge|rebase) *=[^\\]*$/i,
-]
-
-/** A git config file without the lines that could make git run a program or look elsewhere. */
-export const harmlessConfig = (text: string): string =>
-  text
-    .split('\n')
-    .filter((line) => HARMLESS_LINES.some((harmless) => harmless.test(line)))
-    .join('\n')

@@ -2,8 +2,8 @@ import { type Dirent, type FSWatcher, type Stats, watch } from 'node:fs'
 import { readdir } from 'node:fs/promises'
 import { basename, sep } from 'node:path'
 import { setImmediate } from 'node:timers/promises'
-import { entryAt, isWithin } from './paths.js'
-import { DATA_FOLDER, type Walls, wallChecks } from './walls.js'
+import { entryAt, isWithin } from '../paths.js'
+import { DATA_FOLDER, type Walls, wallChecks } from '../walls.js'
 
 // The kernel drops events without a word once 16,384 are waiting.
 const MAX_TRUSTED_EVENTS = 8000

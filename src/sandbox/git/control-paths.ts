@@ -1,16 +1,9 @@
-import { readFileSync } from 'node:fs'
 import { basename, dirname, isAbsolute, join } from 'node:path'
-import { gitSettings } from './git-config.js'
-import { entryAt, realPath } from './paths.js'
+import { entryAt, realPath, smallText } from '../paths.js'
+import { gitSettings } from './read-settings.js'
 
 /** The entries of a git folder that decide which programs git runs. */
 export const GIT_CONTROLS = ['hooks', 'config', 'config.worktree', 'commondir']
-
-/** A small regular file's text. The model may have left a pipe or a huge file in its place. */
-export function smallText(path: string): string | undefined {
-  const entry = entryAt(path)
-  return entry?.isFile() && entry.size < 1_000_000 ? readFileSync(path, 'utf8') : undefined
-}
 
 /** The git folder behind what the survey found: a `.git` folder, file or symlink, or an inner `HEAD`. */
 export function gitFolderOf(found: string): string {

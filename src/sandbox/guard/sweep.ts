@@ -1,18 +1,14 @@
 import { randomBytes } from 'node:crypto'
-import { chmodSync, readdirSync, readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
+import { chmodSync, readdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join } from 'node:path'
-import { harmlessConfig } from './git-config.js'
-import { gitFolderOf, smallText } from './git-paths.js'
-import { entryAt, realPath } from './paths.js'
+import { gitFolderOf } from '../git/control-paths.js'
+import { entryAt, linkTarget, realPath, smallText } from '../paths.js'
 
 // A mount can guard only a file or folder that exists. What a command puts in any other guarded place is
 // renamed afterwards. It is never deleted, since the user may have made it at that same moment.
 
 /** Paths that must stay absent, or stay symlinks with these targets. */
 export type Reserved = { path: string; target?: string }[]
-
-export const linkTarget = (path: string): string | undefined =>
-  entryAt(path)?.isSymbolicLink() ? readlinkSync(path) : undefined
 
 /** Takes back the access that a command may have removed in order to keep what it planted. */
 export function unlock(folder: string): string[] {
@@ -39,6 +35,19 @@ export function restoreReserved({ path, target }: Reserved[number]): string[] {
   symlinkSync(target, path)
   return [path]
 }
+
+const HARMLESS_LINES = [
+  /^\s*$/,
+  /^\[(core|user|init|commit|pull|extensions|(remote|branch) "[^"\\]*")\]$/,
+  /^\s*(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|objectformat|refstorage|name|email|defaultbranch|gpgsign|url|fetch|tagopt|remote|merge|rebase) *=[^\\]*$/i,
+]
+
+/** A git config file without the lines that could make git run a program or look elsewhere. */
+const harmlessConfig = (text: string): string =>
+  text
+    .split('\n')
+    .filter((line) => HARMLESS_LINES.some((harmless) => harmless.test(line)))
+    .join('\n')
 
 function disarmConfig(path: string): string[] {
   const text = smallText(path)

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { gitFolderOf } from './git-paths.js'
-import { entryAt } from './paths.js'
+import { entryAt } from '../paths.js'
+import { gitFolderOf } from './control-paths.js'
 
 const MAX_INDEX_BYTES = 200_000_000
 // Where an entry's fields are, back from its name, in index formats 2 and 3 with SHA-1.
