@@ -25,7 +25,7 @@ export const bash = defineTool({
     timeout: z
       .number()
       .positive()
-      .max(MAX_SECONDS)
+      .max(MAX_SECONDS, `timeout is in seconds, and ${MAX_SECONDS} at most.`)
       .optional()
       .describe('Seconds; default 120. With job: how long to wait for its end'),
     background: z.boolean().optional().describe('Start a job that keeps running'),

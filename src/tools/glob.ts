@@ -4,7 +4,7 @@ import { search } from './files/ripgrep.js'
 
 export const glob = defineTool({
   description:
-    'List the files that match a glob, such as src/**/*.ts. One with no slash matches names at any depth. Files that .gitignore covers are left out.',
+    'List the files that match a glob, such as src/**/*.ts. One with no slash matches names at any depth. Files that .gitignore covers are left out, unless path names their folder.',
   input: z.object({
     pattern: z.string().min(1).max(1000),
     path: z.string().optional().describe('The folder to search; by default the workspace'),

@@ -20,11 +20,11 @@ function byFile(records: string[]): string[] {
 
 export const grep = defineTool({
   description:
-    'Search files for a regular expression (ripgrep syntax). Gives path:line:text for each matching line. Files that .gitignore covers are left out.',
+    'Search files for a regular expression (ripgrep syntax). Gives path:line:text for each matching line. Files that .gitignore covers are left out, unless path names them.',
   input: z.object({
     pattern: z.string().min(1).max(20_000),
     path: z.string().optional().describe('The file or folder to search; by default the workspace'),
-    glob: z.string().max(1000).optional().describe('Only files that match, such as *.ts'),
+    glob: z.string().max(1000).optional().describe('Only files that match, such as *.{js,ts}'),
     ignore_case: z.boolean().optional(),
     context: z.int().min(0).max(1000).optional().describe('Lines to show around each match'),
   }),

@@ -56,6 +56,19 @@ describe.each([...walled, 'host'])('%s', (backend) => {
     expect(await grep('needle', { path: 'build/c.ts' })).toBe('build/c.ts:1:needle')
     expect(await grep('absent')).toBe('No matches.')
     expect(await grep('(')).toContain('unclosed group')
+    for (const pattern of ['a\\nb', '(?<=a)b'])
+      expect(await grep(pattern)).toMatch(/Use a simpler pattern, on one line.$/)
+  })
+
+  test('brackets in a glob are a set of letters, or else a part of a name', async () => {
+    const names = ['app/[id]/page.tsx', 'app/[post-id]/page.tsx', 'app/[[...slug]].tsx']
+    const { call } = await drive({
+      files: Object.fromEntries([...names, 'a.c'].map((name) => [name, 'x'])),
+      sandbox: { backend },
+    })
+    for (const pattern of names) expect(await call('glob', { pattern })).toBe(pattern)
+    expect(await call('glob', { pattern: '*.[ch]' })).toBe('a.c')
+    expect(await call('grep', { pattern: 'x', glob: '**/[id]/*' })).toBe('app/[id]/page.tsx:1:x')
   })
 })
 

@@ -7,7 +7,7 @@ import { realPath } from '../../sandbox/paths.js'
 const MATCH_TIMEOUT_MS = 2000
 
 /** Where to search, what to tell ripgrep, and which of its records to keep. */
-interface Narrowed {
+export interface Narrowed {
   path: string
   args: string[]
   only?: string
@@ -65,10 +65,16 @@ function startingFolder(glob: string, workspace: string): { base: string; rest: 
 }
 
 /** ripgrep's --glob would override .gitignore. So a file type picks the names, and folders are matched here. */
-export function narrowByGlob(glob: string | undefined, path: string, workspace = '/'): Narrowed {
+export function narrowByGlob(
+  glob: string | undefined,
+  path: string,
+  workspace = '/',
+  plainBrackets = false,
+): Narrowed {
   if (!glob) return { path, args: [] }
   if (glob.startsWith('!')) return { path, args: [`--glob=${glob}`] }
-  const { base, rest } = startingFolder(glob, workspace)
+  const { base, rest: written } = startingFolder(glob, workspace)
+  const rest = plainBrackets ? written.replace(/(?<!\\)[[\]]/g, '\\$&') : written
   const folder = base.startsWith('/') ? base : base ? posix.join(path, base) : path
   const whole = (base || glob.includes('/') ? rest : `**/${rest}`).replace(/\/$/, '/**')
   const name = whole.slice(whole.lastIndexOf('/') + 1)

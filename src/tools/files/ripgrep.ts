@@ -1,9 +1,12 @@
 import type { RipgrepOptions, Sandbox } from '../../sandbox/sandbox.js'
 import type { ToolContext } from '../define-tool.js'
 import { outputRoom } from '../output-room.js'
-import { narrowByGlob } from './narrow-by-glob.js'
+import { type Narrowed, narrowByGlob } from './narrow-by-glob.js'
 
 const TIMEOUT_MS = 60_000
+
+/** ripgrep's errors suggest flags that the model cannot pass. */
+const FLAG_ADVICE = /Consider enabling.*/s
 
 const COMMON = [
   '--no-config',
@@ -29,8 +32,11 @@ const ripgrep = (sandbox: Sandbox, args: string[], path: string, options: Ripgre
   sandbox.exec(['rg', ...args, '--', path].map(quoted).join(' '), options)
 
 /** The records that fit in a result, and a notice if they are not all. The search ends once they are found. */
-export async function search(request: Search, { sandbox, signal, outputLimit }: ToolContext) {
-  const { path, args, only, keep } = narrowByGlob(request.glob, request.path, sandbox.workspace)
+async function runSearch(
+  request: Search,
+  { path, args, only, keep }: Narrowed,
+  { sandbox, signal, outputLimit }: ToolContext,
+) {
   const room = outputRoom(outputLimit)
   const records: string[] = []
   const enough = new AbortController()
@@ -72,11 +78,23 @@ export async function search(request: Search, { sandbox, signal, outputLimit }: 
       !unreadable &&
       !complaint.includes('No files were searched')
     )
-      throw new Error(`The search failed. ${complaint.trim()}`)
+      throw new Error(
+        `The search failed. ${complaint.trim().replace(FLAG_ADVICE, 'Use a simpler pattern, on one line.')}`,
+      )
   } catch (error) {
     if (signal.aborted || !enough.signal.aborted) throw error
   } finally {
     clearTimeout(timer)
   }
   return { records, notice: enough.signal.aborted ? [`[${enough.signal.reason.message}]`] : [] }
+}
+
+/** A glob whose brackets find nothing as a set of letters is tried with them as text, as in `app/[id]/*`. */
+export async function search(request: Search, context: ToolContext) {
+  const { glob, path } = request
+  const run = async (plainBrackets: boolean) =>
+    runSearch(request, narrowByGlob(glob, path, context.sandbox.workspace, plainBrackets), context)
+  if (!glob?.includes('[')) return run(false)
+  const found = await run(false).catch(() => undefined)
+  return found && found.records.length + found.notice.length > 0 ? found : run(true)
 }
