@@ -1,3 +1,4 @@
+import { TurnwiseError } from '../conversation/errors.js'
 import type { LogRecord, RecordOf } from '../conversation/records.js'
 import type { Store, StoredRecord } from './store.js'
 
@@ -36,12 +37,21 @@ export function encodeRecord(record: LogRecord): StoredRecord {
   return { seq: record.seq, body: JSON.stringify(body), key: keyOf(record) }
 }
 
+function parseRecord(id: string, seq: number, body: string) {
+  try {
+    return JSON.parse(body)
+  } catch (cause) {
+    const message = `Record ${seq} of session ${JSON.stringify(id)} is damaged. Restore the store from a backup, or delete the session.`
+    throw new TurnwiseError('store_invalid', message, { cause })
+  }
+}
+
 async function decodeRecords(
   store: Pick<Store, 'records'>,
   id: string,
   stored: readonly StoredRecord[],
 ): Promise<LogRecord[]> {
-  const records = stored.map(({ seq, body }) => Object.assign(JSON.parse(body), { seq }))
+  const records = stored.map(({ seq, body }) => Object.assign(parseRecord(id, seq, body), { seq }))
   for (const record of records) {
     const field = repeatedField(record)
     if (record.from === undefined || field in record) continue

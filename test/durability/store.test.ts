@@ -308,6 +308,25 @@ test('resume opens the other sessions before it rejects for one that cannot be o
     .toEqual(['broken'])
 })
 
+test.each(["CAST(x'7bff' AS TEXT)", 'substr(body, 1, 20)'])(
+  'a record that is damaged to %s is named, and its session can be deleted',
+  async (damage) => {
+    const store = tempStore()
+    const { harness, session } = await start({ model: scriptedModel(['Hi.']) }, { store })
+    await session.send('Hi')
+    await harness.close()
+    runSql(store, `UPDATE records SET body = ${damage} WHERE seq = 2`)
+
+    const next = await createHarness({ agent: harness.agent, store })
+    await expect(next.open('s')).rejects.toMatchObject({
+      code: 'store_invalid',
+      message: expect.stringContaining('Record 2 of'),
+    })
+    await next.delete('s')
+    await next.close()
+  },
+)
+
 test('another agent cannot open a session', async () => {
   const store = tempStore()
   await (await start({ model: scriptedModel([]), name: 'billing' }, { store })).harness.close()

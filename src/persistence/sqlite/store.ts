@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer'
 import { randomInt } from 'node:crypto'
 import { type InfoRow, toInfo, toPage } from '../session-row.js'
 import type {
@@ -12,7 +13,7 @@ import type {
 } from '../store.js'
 import { sessionBusy, sessionLost, wrongAgent } from '../store-errors.js'
 import { tagsOf } from '../tags.js'
-import type { Connection } from './connection.js'
+import type { Connection, Parameter } from './connection.js'
 import { OwnerLock } from './owner-lock.js'
 
 interface SessionRow extends InfoRow {
@@ -24,7 +25,6 @@ const json = JSON.stringify
 const SESSIONS =
   'SELECT number, id, agent, parent, meta, status, seq, created_at, updated_at, owner FROM sessions'
 const NUMBER = '(SELECT number FROM sessions WHERE id = ?1)'
-const RECORDS = `SELECT seq, body FROM records WHERE session = ${NUMBER}`
 
 /** Sessions in one SQLite file, which several processes may share. */
 export class SqliteStore implements Store {
@@ -108,12 +108,11 @@ export class SqliteStore implements Store {
   }
 
   async records(id: string, after: number, limit: number): Promise<StoredRecord[]> {
-    return this.db.all(`${RECORDS} AND seq > ?2 ORDER BY seq LIMIT ?3`, json(id), after, limit)
+    return this.#records(id, 'seq > ?2 ORDER BY seq LIMIT ?3', after, limit)
   }
 
   async find(id: string, key: string): Promise<StoredRecord | undefined> {
-    const sql = `${RECORDS} AND key = ?2 ORDER BY seq DESC LIMIT 1`
-    return this.db.all<StoredRecord>(sql, json(id), key)[0]
+    return this.#records(id, 'key = ?2 ORDER BY seq DESC LIMIT 1', key)[0]
   }
 
   async list({ agent, parent, status, meta = {}, limit = 100, cursor }: ListQuery): Promise<SessionList> {
@@ -151,7 +150,15 @@ export class SqliteStore implements Store {
     this.db.close()
   }
 
-  /** Reads bytes and leaves damage to the seal, as libsql aborts the process on text that is not UTF-8. */
+  /** Reads bytes, as libsql aborts the process on text that is not UTF-8. */
+  #records(id: string, which: string, ...parameters: Parameter[]): StoredRecord[] {
+    const sql = `SELECT seq, CAST(body AS BLOB) AS bytes FROM records WHERE session = ${NUMBER} AND ${which}`
+    const rows = this.db.all<{ seq: number; bytes: ArrayBuffer }>(sql, json(id), ...parameters)
+    // No record is empty, so whoever reads this one finds that it is damaged.
+    return rows.map(({ seq, bytes }) => ({ seq, body: isUtf8(bytes) ? Buffer.from(bytes).toString() : '' }))
+  }
+
+  /** Reads bytes too, and leaves damage to the seal. */
   #sealed(column: string, from: string, id: string): string | undefined {
     const sql = `SELECT CAST(${column} AS BLOB) AS bytes FROM ${from}`
     const bytes = this.db.all<{ bytes: ArrayBuffer | null }>(sql, json(id))[0]?.bytes
