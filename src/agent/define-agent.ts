@@ -1,5 +1,6 @@
 import { checkBackgroundLine } from '../compaction/budget.js'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
+import type { Meta } from '../conversation/messages.js'
 import type { Model } from '../models/model.js'
 import { resolveModel } from '../models/resolve.js'
 import { builtins } from '../tools/builtins.js'
@@ -23,6 +24,8 @@ export interface Agent<Output = unknown> {
   /** The built-in tools and its own. */
   readonly tools: ReadonlyMap<string, Tool>
   readonly subagents: ReadonlyMap<string, Agent>
+  /** Set by the command line: this agent under the restrictions that one session began with. */
+  forSession?(meta: Meta): Agent
 }
 
 /** Declares an agent. It throws on a wrong or unknown option, and has no other effect. */

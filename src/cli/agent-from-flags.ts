@@ -3,10 +3,12 @@ import { resolve } from 'node:path'
 import { type Agent, defineAgent } from '../agent/define-agent.js'
 import { loadAgent } from '../agent/load-agent.js'
 import type { AgentOptions } from '../agent/options.js'
+import { familyOf } from '../agent/subagents.js'
 import type { SandboxOptions } from '../sandbox/options.js'
 import { misuse } from './failure.js'
 import type { AgentFlags } from './flags.js'
 import { modelFromFlags } from './model-from-flags.js'
+import { restricted } from './restrictions.js'
 
 /** The agent of --agent, or the default one, with the flags laid over its options. */
 export async function agentFromFlags(flags: AgentFlags): Promise<Agent> {
@@ -18,7 +20,8 @@ export async function agentFromFlags(flags: AgentFlags): Promise<Agent> {
   })
   const agent =
     flags.agent === undefined ? defineAgent(withFlags({})) : await loadAgent(flags.agent, withFlags)
-  return flags.ask ? askingFor(flags.ask, agent) : agent
+  checkRestrictions(agent, flags)
+  return restricted(agent, flags)
 }
 
 function folder(path: string): string {
@@ -47,11 +50,12 @@ function variables(settings: string[]): Record<string, string> {
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined))
 }
 
-function askingFor(names: string[], { options, tools }: Agent): Agent {
-  const asking = names.map((name) => {
-    if (!tools.has(name))
-      throw misuse(`--ask ${name} names no tool. Use one of ${[...tools.keys()].join(', ')}.`)
-    return [name, { ...tools.get(name), approval: true }]
-  })
-  return defineAgent({ ...options, tools: { ...options.tools, ...Object.fromEntries(asking) } })
+/** A restriction that would do nothing is refused. */
+function checkRestrictions(agent: Agent, { ask = [], deny }: AgentFlags): void {
+  const tools = new Set(familyOf(agent).flatMap((member) => [...member.tools.keys()]))
+  const unknown = ask.find((name) => !tools.has(name))
+  if (unknown !== undefined)
+    throw misuse(`--ask ${unknown} names no tool. Use one of ${[...tools].join(', ')}.`)
+  if (deny && agent.settings.sandbox.backend === 'host')
+    throw misuse('The host sandbox has no walls, so it cannot keep --deny. Use --sandbox auto.')
 }

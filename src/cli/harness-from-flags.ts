@@ -2,6 +2,7 @@ import { createHarness, type HarnessOptions } from '../harness/create-harness.js
 import type { Harness } from '../harness/types.js'
 import { agentFromFlags } from './agent-from-flags.js'
 import type { AgentFlags } from './flags.js'
+import { storingRestrictions } from './restrictions.js'
 import { terminalText } from './terminal-text.js'
 
 type OnSandbox = NonNullable<HarnessOptions['onSandbox']>
@@ -20,10 +21,11 @@ export async function harnessFromFlags(
   flags: AgentFlags,
   options: Partial<HarnessOptions> = {},
 ): Promise<Harness> {
-  return createHarness({
+  const harness = await createHarness({
     agent: options.agent ?? (await agentFromFlags(flags)),
     store: flags.store,
     onSandbox: announceSandbox((line) => console.error(terminalText(line))),
     ...options,
   })
+  return storingRestrictions(harness, flags)
 }

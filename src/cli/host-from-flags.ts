@@ -4,6 +4,7 @@ import { agentFromFlags } from './agent-from-flags.js'
 import { misuse } from './failure.js'
 import type { AgentFlags } from './flags.js'
 import { announceSandbox, harnessFromFlags } from './harness-from-flags.js'
+import { storingRestrictions } from './restrictions.js'
 
 /** A node of a cluster where the store is Postgres, and else a harness. The caller closes it. */
 export async function hostFromFlags(flags: AgentFlags & { concurrency?: number }): Promise<SessionHost> {
@@ -11,7 +12,8 @@ export async function hostFromFlags(flags: AgentFlags & { concurrency?: number }
   if (isPostgresUrl(store)) {
     const { createCluster } = await import('../cluster/create-cluster.js')
     const agent = await agentFromFlags(flags)
-    return createCluster({ agent, store, concurrency, onSandbox: announceSandbox(console.error) })
+    const onSandbox = announceSandbox(console.error)
+    return storingRestrictions(await createCluster({ agent, store, concurrency, onSandbox }), flags)
   }
   if (concurrency !== undefined)
     throw misuse('--concurrency is for a cluster. Give --store a postgres:// URL.')

@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto'
-import { resolve } from 'node:path'
+import { join, resolve, sep } from 'node:path'
 import type { Meta } from '../conversation/messages.js'
 import { modelKey } from '../conversation/model-ref.js'
 import type { Harness, Session } from '../harness/types.js'
 import type { SessionInfo } from '../persistence/store.js'
 import { misuse } from './failure.js'
 import type { SessionFlags } from './flags.js'
+import { storedRestrictions } from './restrictions.js'
 import { shellWord } from './terminal-text.js'
 
 export const newSessionId = (): string => randomBytes(5).toString('hex')
@@ -36,29 +37,54 @@ export async function chooseSession(harness: Harness, flags: SessionFlags): Prom
 }
 
 /** Opens a session. `--model` outranks a model that the session was changed to earlier. */
-export async function openSession(harness: Harness, id: string, flags: SessionFlags): Promise<Session> {
+export async function openSession(
+  harness: Harness,
+  id: string,
+  flags: SessionFlags,
+  notify: (line: string) => void,
+): Promise<Session> {
   const { model, settings } = harness.agent
   const { workspace } = settings
   const meta: Meta = typeof workspace === 'string' ? { workspace: resolve(workspace) } : {}
-  if (flags.workspace === undefined) await checkSameFolder(harness, id, meta)
+  const stored = await harness.read(id).then(
+    (reader) => reader.info(),
+    () => undefined,
+  )
+  if (stored && flags.workspace === undefined) checkFolder(stored, meta)
   const session = await harness.open(id, { meta })
+  if (stored) for (const line of restrictionNotices(stored, flags)) notify(line)
   if (flags.model !== undefined && modelKey((await session.state()).model) !== modelKey(model.ref))
     await session.setModel(settings.model)
   return session
 }
 
-/** Opening goes on with an unfinished turn, whose calls must not land in another folder by an oversight. */
-async function checkSameFolder(harness: Harness, id: string, here: Meta): Promise<void> {
-  const stored = await harness.read(id).then(
-    (reader) => reader.info(),
-    () => undefined,
-  )
-  const began = stored?.meta.workspace
-  if (stored?.status === 'idle' || typeof began !== 'string' || began === (here.workspace ?? began)) return
+/** By an oversight, an unfinished turn must not land in another folder, nor any turn in a wider one. */
+function checkFolder({ id, status, meta }: SessionInfo, here: Meta): void {
+  const began = meta.workspace
+  if (typeof began !== 'string' || typeof here.workspace !== 'string' || began === here.workspace) return
+  if (status === 'idle' && !began.startsWith(join(here.workspace, sep))) return
   throw misuse(
-    `Session ${shellWord(id)} has an unfinished turn, and began in another folder. ` +
+    `Session ${shellWord(id)} ${status === 'idle' ? '' : 'has an unfinished turn, and '}began in another folder. ` +
       `Add --workspace ${shellWord(began)} to go on there, or --workspace . to go on here.`,
   )
+}
+
+/** Says which restrictions come from the store, and which are not in it. */
+function restrictionNotices({ meta }: SessionInfo, flags: SessionFlags): string[] {
+  const stored = storedRestrictions(meta)
+  const onlyIn = (some: SessionFlags, others: SessionFlags) =>
+    (['ask', 'deny'] as const)
+      .flatMap((flag) =>
+        (some[flag] ?? [])
+          .filter((value) => !others[flag]?.includes(value))
+          .map((value) => `--${flag} ${shellWord(value)}`),
+      )
+      .join(' ')
+  const [kept, added] = [onlyIn(stored, flags), onlyIn(flags, stored)]
+  return [
+    kept && `Still in force from the session's start: ${kept}`,
+    added && `For this command only, as the session began without it: ${added}`,
+  ].filter(Boolean)
 }
 
 /** Withdraws the queued messages, so that none starts when the running turn is cancelled. */

@@ -65,7 +65,8 @@ export class LoadedSession {
         host.parent?.place.workspace ??
         (await host.workspaces.pathOf({ sessionId: id, meta: claim.info.meta }))
       host.checkOpen()
-      const session = new LoadedSession(host, request, claim, loaded, workspace)
+      const itsHost = agent.forSession ? { ...host, agent: agent.forSession(claim.info.meta) } : host
+      const session = new LoadedSession(itsHost, request, claim, loaded, workspace)
       // Whoever opens the session can subscribe only once `open` has resolved.
       if (skipped.length > 0) setImmediate(() => skipped.forEach(session.#report))
       return session

@@ -6,7 +6,7 @@ const RETRY_MS = 1000
 
 /** Goes on with every unfinished turn. A session that cannot be loaded is reported, and holds up no other. */
 export async function resumeAll(harness: SessionHost, onError: (error: unknown) => void): Promise<void> {
-  // What made it fail is met again below, one session at a time.
+  // It rejects with its first fault only, and skips busy sessions. Each of those is met again below.
   const resumed = new Set((await harness.resume().catch(() => [])).map(({ id }) => id))
   let cursor: string | undefined
   do {

@@ -22,7 +22,8 @@ export async function chat(flags: SessionFlags): Promise<void> {
   conversation.leave = () => stopper.stop(EXIT.completed)
 
   await stopper.exitAfter(async () => {
-    const session = await openSession(harness, await chooseSession(harness, flags), flags)
+    const id = await chooseSession(harness, flags)
+    const session = await openSession(harness, id, flags, (line) => screen.line(line, 'dim'))
     conversation.session = session
     stopper.resumeCommand = () =>
       conversation.view.seq > 0 ? sameCommand('chat', flags, conversation.session.id) : undefined

@@ -30,7 +30,7 @@ export async function run(words: string[], flags: RunFlags): Promise<void> {
     const id = prompt ? await chooseSession(harness, flags) : await chooseStored(harness, flags)
     stopper.resumeCommand = () => sameCommand('run', flags, id)
     harness.events$.subscribe((event) => report.event(event, id))
-    const opening = openSession(harness, id, flags)
+    const opening = openSession(harness, id, flags, (line) => display.line(line, 'dim'))
     let wasInterrupted = false
     // npm passes Ctrl-C on to a child that has it already, so a second one cannot mean "at once".
     process.on('SIGINT', () => {
