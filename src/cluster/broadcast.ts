@@ -2,8 +2,8 @@ import type { LiveEvent, SessionEvent } from '../conversation/events.js'
 import type { Update } from './bus.js'
 import type { Node } from './node.js'
 
-/** Long enough to merge a burst of deltas, and too short to see. */
-const GATHER_MS = 25
+/** How long deltas are merged. It grows with the sessions, since all notifications pass through one queue. */
+const gatherMs = (sessions: number): number => Math.min(Math.max(25, sessions / 4), 500)
 
 /** Tells other nodes of this node's events: live ones whole, and of records only how far the log has come. */
 export function broadcastEvents({ host, bus }: Node): void {
@@ -26,7 +26,7 @@ export function broadcastEvents({ host, bus }: Node): void {
     if (last && !last.event) Object.assign(last, { seq, event: live })
     else if (!(live && last?.seq === seq && merge(last.event, live))) updates.push({ seq, event: live })
     gathered.set(sessionId, updates)
-    timer ??= setTimeout(flush, GATHER_MS)
+    timer ??= setTimeout(flush, gatherMs(host.loaded.size))
   }
 
   host.hub.listen(undefined, { next, complete: flush })
