@@ -29,8 +29,8 @@ export function chooseCut(
   { cut = 'turn', keepRecentTokens }: CutOptions,
 ): Cut | undefined {
   const tails = tokensFromEach(messages, count)
-  // Whoever asks for a compaction wants one, also of a context that is far below the limit.
-  const share = (reason === 'manual' ? Math.min(room, tails[0] ?? 0) : room) / 3
+  // A context far below the limit is compacted too, when the app asks for it or sets `atTokens` that low.
+  const share = Math.min(room, tails[0] ?? 0) / 3
   const keepTokens = Math.min(keepRecentTokens ?? Math.min(KEEP_RECENT_TOKENS, share), room / 2)
   const startsWhere = (test: (message: Message, index: number) => boolean) =>
     messages.flatMap((message, index) => (test(message, index) ? [index] : []))

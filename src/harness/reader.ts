@@ -28,7 +28,7 @@ export interface ReadHost {
 }
 
 const seq = z.int().nonnegative().optional()
-const page = z.strictObject({ after: seq, limit: z.int().positive() })
+const page = z.strictObject({ after: seq, limit: z.int().positive().default(Number.MAX_SAFE_INTEGER) })
 
 /** Reads one session from the store. */
 export class StoreReader implements SessionReader {
@@ -50,10 +50,10 @@ export class StoreReader implements SessionReader {
   }
 
   async transcript(): Promise<Message[]> {
-    return (await this.transcriptPage({ limit: Number.MAX_SAFE_INTEGER })).messages
+    return (await this.transcriptPage()).messages
   }
 
-  async transcriptPage(options: { after?: number; limit: number }): Promise<TranscriptPage> {
+  async transcriptPage(options: { after?: number; limit?: number } = {}): Promise<TranscriptPage> {
     const { after, limit } = this.#checked('transcriptPage', page, options)
     const { store, agent } = this.#host
     return collectTranscript(readBatches(store, this.id, after), limit, agent.settings.records ?? {})
@@ -75,7 +75,7 @@ export class StoreReader implements SessionReader {
     return { info, view, model, budget, result: await latestResult(agent, state) }
   }
 
-  async records(options: { after?: number; limit: number }): Promise<StoredEvent[]> {
+  async records(options: { after?: number; limit?: number } = {}): Promise<StoredEvent[]> {
     const { after = 0, limit } = this.#checked('records', page, options)
     return (await readRecords(this.#host.store, this.id, after, limit)).map((record) => ({
       ...record,

@@ -32,12 +32,12 @@ export interface SessionReader {
   /** Every message ever, with no summary. */
   transcript(): Promise<Message[]>
   /** About `limit` messages: a page ends between steps. `after` is 0, or the `next` of the page before. */
-  transcriptPage(options: { after?: number; limit: number }): Promise<TranscriptPage>
+  transcriptPage(options?: { after?: number; limit?: number }): Promise<TranscriptPage>
   /** What the model would get now, or as of the record `at`. */
   context(options?: { at?: number }): Promise<Message[]>
   state(): Promise<SessionState>
-  /** Up to `limit` stored events after a `seq`. */
-  records(options: { after?: number; limit: number }): Promise<StoredEvent[]>
+  /** Stored events after a `seq`: all of them, or the first `limit`. */
+  records(options?: { after?: number; limit?: number }): Promise<StoredEvent[]>
   /** Stored events after a `seq` (0 by default), then the reply so far, then live events, until `signal` or `close()`. */
   events(options?: { after?: number; signal?: AbortSignal }): AsyncIterable<SessionEvent>
 }

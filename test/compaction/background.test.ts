@@ -186,3 +186,14 @@ test("a fold of the app's that changes earlier messages makes it stale", async (
   await chat(10)
   expect([outcomes(), last()[0]]).toEqual([['background stale'], 'turn 0'])
 })
+
+test('it summarizes also when the instructions alone pass atTokens', async () => {
+  const { chat, session, model } = await compacting({
+    instructions: filler(1500),
+    compaction: { background: { atTokens: 1000 } },
+  })
+  await chat(500, 500)
+  await session.settled()
+  await chat(10)
+  expect(outline(model.turnRequests.at(-1))).toEqual(['Summary 1', 'turn 2', 'assistant', 'turn 3'])
+})

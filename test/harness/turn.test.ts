@@ -283,3 +283,10 @@ test('instructions may be a function of the session, and one that throws fails o
   await session.send('Hi')
   expect(model.requests[0].messages[0].content).toBe('t of u1')
 })
+
+test('records and transcriptPage give everything when they get no limit', async () => {
+  const { session, events } = await start({ model: scriptedModel(['Hello.']) })
+  await session.send('Hi')
+  expect(await session.records()).toEqual(events.filter(({ seq }) => seq))
+  expect((await session.transcriptPage()).messages).toHaveLength(2)
+})
