@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto'
-import { join, resolve, sep } from 'node:path'
+import { resolve } from 'node:path'
 import type { Meta } from '../conversation/messages.js'
 import { modelKey } from '../conversation/model-ref.js'
 import type { Harness, Session } from '../harness/types.js'
 import type { SessionInfo } from '../persistence/store.js'
 import { misuse } from './failure.js'
 import type { SessionFlags } from './flags.js'
-import { storedRestrictions } from './restrictions.js'
+import { chooseFolder, storedRestrictions } from './restrictions.js'
 import { shellWord } from './terminal-text.js'
 
 export const newSessionId = (): string => randomBytes(5).toString('hex')
@@ -58,14 +58,12 @@ export async function openSession(
   return session
 }
 
-/** By an oversight, an unfinished turn must not land in another folder, nor any turn in a wider one. */
+/** Opening goes on with an unfinished turn, whose calls must not land in another folder by an oversight. */
 function checkFolder({ id, status, meta }: SessionInfo, here: Meta): void {
   const began = meta.workspace
-  if (typeof began !== 'string' || typeof here.workspace !== 'string' || began === here.workspace) return
-  if (status === 'idle' && !began.startsWith(join(here.workspace, sep))) return
+  if (status === 'idle' || typeof began !== 'string' || began === (here.workspace ?? began)) return
   throw misuse(
-    `Session ${shellWord(id)} ${status === 'idle' ? '' : 'has an unfinished turn, and '}began in another folder. ` +
-      `Add --workspace ${shellWord(began)} to go on there, or --workspace . to go on here.`,
+    `Session ${shellWord(id)} has an unfinished turn, and began in another folder. ${chooseFolder(began)}`,
   )
 }
 

@@ -1,4 +1,4 @@
-import { resolve } from 'node:path'
+import { join, resolve, sep } from 'node:path'
 import * as z from 'zod'
 import type { Agent } from '../agent/define-agent.js'
 import type { Meta } from '../conversation/messages.js'
@@ -27,15 +27,21 @@ export function storedRestrictions(meta: Meta): z.output<typeof restrictions> {
   )
 }
 
+function whatIsSet(values: object): Meta | undefined {
+  const entries = Object.entries(values).filter(([, value]) => value !== undefined)
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined
+}
+
+export const chooseFolder = (began: string): string =>
+  `Add --workspace ${shellWord(began)} to go on there, or --workspace . to go on here.`
+
 /** A host whose new sessions keep the restrictions among these flags. */
 export function storingRestrictions<Host extends SessionHost>(host: Host, flags: AgentFlags): Host {
   const { ask, deny } = flags
   const sandbox = flags.sandbox === 'host' ? undefined : flags.sandbox
-  const given = Object.entries({ ask, deny, sandbox, agent: flags.agent && resolve(flags.agent) })
-  const commandLine = Object.fromEntries(given.filter(([, value]) => value !== undefined))
-  if (Object.keys(commandLine).length === 0) return host
-  const open: SessionHost['open'] = (id, options) =>
-    host.open(id, { meta: { ...options?.meta, commandLine } as Meta })
+  const commandLine = whatIsSet({ ask, deny, sandbox, agent: flags.agent && resolve(flags.agent) })
+  const kept = whatIsSet({ commandLine, workspace: flags.workspace && resolve(flags.workspace) })
+  const open: SessionHost['open'] = (id, options) => host.open(id, { meta: { ...options?.meta, ...kept } })
   return { ...host, open }
 }
 
@@ -47,7 +53,12 @@ export function restricted(agent: Agent, flags: AgentFlags): Agent {
       throw misuse(
         `This session began with an agent, whose rules would be lost. Add --agent ${shellWord(stored.agent)}`,
       )
-    const { sandbox } = agent.settings
+    const { sandbox, workspace } = agent.settings
+    const began = meta.workspace
+    const here =
+      flags.workspace === undefined && typeof workspace === 'string' && join(resolve(workspace), sep)
+    if (here && typeof began === 'string' && began.startsWith(here) && began !== here)
+      throw misuse(`This session began in a folder inside this one. ${chooseFolder(began)}`)
     const { sandbox: earlier = 'host' } = stored
     const keepsEarlier =
       !flags.sandbox && typeof sandbox.backend === 'string' && STRENGTH[earlier] > STRENGTH[sandbox.backend]

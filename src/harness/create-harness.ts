@@ -195,7 +195,10 @@ export const checkClose = (options: unknown = {}): { graceMs: number } =>
   checkOptions('close', z.strictObject({ graceMs: duration.default(0) }), options)
 
 /** A subagent's session is left out, since its parent goes on with it. */
-export async function unfinishedSessions({ agent, list }: Harness): Promise<SessionInfo[]> {
+export async function unfinishedSessions({
+  agent,
+  list,
+}: Pick<Harness, 'agent' | 'list'>): Promise<SessionInfo[]> {
   const found: SessionInfo[] = []
   let cursor: string | undefined
   do {

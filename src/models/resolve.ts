@@ -44,7 +44,8 @@ function providerModel(spec: ServerModelSpec): Model {
   if (!provider) {
     throw invalid(
       `The model '${spec.id}' names no known provider. Write 'provider/id' with one of ` +
-        `${Object.keys(PROVIDERS).join(', ')}, or give a baseURL and a contextWindow.`,
+        `${Object.keys(PROVIDERS).join(', ')}, or give a baseURL and a contextWindow ` +
+        '(--base-url and --context-window on the command line).',
     )
   }
   const { name, modelId, baseURL, catalogId, keyVariables, dialect = {} } = provider

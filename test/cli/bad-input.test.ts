@@ -64,7 +64,7 @@ test.for([
 
 test.for([
   ['no model', ['run', 'Hi'], /No model was named.*--model/],
-  ['an unknown provider', ['run', 'Hi', '--model', 'gpt-5'], /names no known provider/],
+  ['an unknown provider', ['run', 'Hi', '--model', 'gpt-5'], /names no known provider.*--base-url/],
   ['a local model with no window', ['run', 'Hi', '--model', 'ollama/qwen3'], /--context-window/],
   ['an empty prompt', ['run', ' ', '--model', 'openai/gpt-5'], /prompt is empty/],
   ['no prompt', ['run', '--model', 'openai/gpt-5'], /no prompt, and no unfinished turn/],

@@ -104,3 +104,26 @@ test('a subagent is no way around --ask', async () => {
   expect(code).toBe(3)
   expect(existsSync(join(cwd, 'made.txt'))).toBe(false)
 })
+
+test('a server does not resume a turn in a wider folder than it began in', async () => {
+  const cwd = tempFolder()
+  mkdirSync(join(cwd, 'sub'))
+  const { flags, model } = await killedRun(cwd, ['--workspace', 'sub'], [write, 'Written.'])
+
+  const { output } = startTurnwise(['serve', '--port', '0', ...flags], { cwd })
+
+  await vi.waitFor(() => expect(output.stderr).toMatch(/--workspace .*sub/), WAIT)
+  await vi.waitFor(() => expect(output.stdout).toContain('Listening'), WAIT)
+  expect(model.requests).toHaveLength(1)
+})
+
+test('--ask holds in a fork, and in an import of it', async () => {
+  const cwd = tempFolder()
+  const { flags } = await served(['One.', write])
+  await turnwise(['run', 'Go', '-s', 'a', '--ask', 'write_file', ...flags], { cwd })
+  await turnwise(['fork', 'a', '--as', 'b'], { cwd })
+  const { stdout } = await turnwise(['export', 'b'], { cwd })
+  await turnwise(['import', '-', '--as', 'c'], { cwd, input: stdout })
+
+  expect(await turnwise(['run', 'Write', '-s', 'c', ...flags], { cwd })).toMatchObject({ code: 3 })
+})

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
-import { createRequire } from 'node:module'
 import { dirname, join, resolve } from 'node:path'
+import { fileURLToPath } from 'node:url'
 import { findEntry, namesIn } from '../../agent/text-file.js'
 import { messageOf } from '../../conversation/errors.js'
 import { resolveModel } from '../../models/resolve.js'
@@ -10,7 +10,8 @@ import { shellWord } from '../terminal-text.js'
 import { agentFiles, packageJson } from './templates.js'
 
 const DEFAULT_MODEL = 'anthropic/claude-opus-4.8'
-const { version } = createRequire(import.meta.url)('../package.json')
+/** The running copy. The name is not on npm, where it could install a stranger's package. */
+const SOURCE = `file:${resolve(fileURLToPath(new URL('..', import.meta.url)))}`
 
 /** Writes a new agent. It replaces no file. */
 export function init(folder: string, { model = process.env.TURNWISE_MODEL || DEFAULT_MODEL }): void {
@@ -18,7 +19,7 @@ export function init(folder: string, { model = process.env.TURNWISE_MODEL || DEF
   const files = agentFiles(model)
   refuseClash(folder, Object.keys(files))
   const isInstalled = hasTurnwise(folder)
-  if (!isInstalled && !findEntry(folder, 'package.json')) files['package.json'] = packageJson(version)
+  if (!isInstalled && !findEntry(folder, 'package.json')) files['package.json'] = packageJson(SOURCE)
   if (!findEntry(folder, '.gitignore')) files['.gitignore'] = 'node_modules\n.turnwise\n.env\n'
   for (const [path, text] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, path)), { recursive: true })
@@ -28,7 +29,7 @@ export function init(folder: string, { model = process.env.TURNWISE_MODEL || DEF
   if (addTestScript(join(folder, 'package.json'))) console.log('Added a test script to package.json')
   const steps = [
     resolve(folder) !== resolve() && `cd ${shellWord(folder)}`,
-    !isInstalled && (files['package.json'] ? 'npm install' : 'npm install turnwise zod'),
+    !isInstalled && (files['package.json'] ? 'npm install' : `npm install ${shellWord(SOURCE)} zod`),
     'node --test agent.test.mjs',
     'npx turnwise chat --agent .',
   ]

@@ -56,13 +56,13 @@ test('the agent counts words with its tool', async (t) => {
 })
 
 /** Written only where the folder has none, and turnwise is not installed. */
-export const packageJson = (version: string): string =>
+export const packageJson = (source: string): string =>
   `${JSON.stringify(
     {
       private: true,
       type: 'module',
       scripts: { test: 'node --test' },
-      dependencies: { turnwise: `^${version}`, zod: '^4' },
+      dependencies: { turnwise: source, zod: '^4' },
     },
     null,
     2,

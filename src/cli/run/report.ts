@@ -77,7 +77,7 @@ export class Report {
     for (const approval of approvals) {
       this.display.line(approvalText(approval), 'yellow')
       this.display.line(
-        `  ${sameCommand('run', this.flags, sessionId)} --approve ${shellWord(approval.callId)}`,
+        `To approve: ${sameCommand('run', this.flags, sessionId)} --approve ${shellWord(approval.callId)}`,
       )
     }
     this.display.line('To deny a call, use --deny-call instead, with --reason if you like.', 'dim')
