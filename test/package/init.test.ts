@@ -22,6 +22,12 @@ test('in an empty folder: install, init, add a tool, run a turn that calls it, a
   expect(resultsSeenBy(model)).toEqual(['42', expect.stringContaining('List the commits')])
   expect(await runIn(cwd, 'npm', 'test')).toMatch(/pass 1\n.*fail 0/)
 
+  // A folder with no install links this copy, whose prepare script then has nothing to build.
+  const elsewhere = folderWith()
+  await turnwise(['init'], { cwd: elsewhere, command })
+  await npmInstall(elsewhere)
+  expect(await runIn(elsewhere, 'npm', 'test')).toMatch(/pass 1\n.*fail 0/)
+
   // These need files and packages that only an install can show to be missing.
   const page = await serves('text/html', '<h2>Tides</h2><p>High and <b>low</b>')
   const everything = `${process.cwd()}/node_modules/.bin/mcp-server-everything`
