@@ -30,8 +30,11 @@ describeOnPostgres(
       })
       const { spec, close } = await model.listen()
       onTestFinished(close)
-      const newWorker = (concurrency) => forkWorker({ store, model: spec, starts, concurrency })
-      const [killed, frozen, third] = await Promise.all([70, 70, 70].map(newWorker))
+      const newWorker = (name, concurrency = 70) =>
+        forkWorker({ store: `${store}&application_name=${name}`, model: spec, starts, concurrency })
+      const [killed, frozen, third] = await Promise.all(
+        ['killed', 'frozen', 'third'].map((name) => newWorker(name)),
+      )
       const front = await startNode(store, { model: spec }, { concurrency: 0 })
       const sessions = await Promise.all(IDS.map((id) => front.open(id)))
 
@@ -60,7 +63,7 @@ describeOnPostgres(
       expect(orphans).toBeGreaterThanOrEqual(130)
       const heldByFrozen = started().filter(({ pid }) => pid === frozen.pid)
 
-      const fresh = await newWorker(200)
+      const fresh = await newWorker('fresh', 200)
       killed.kill('SIGKILL')
       frozen.kill('SIGSTOP')
       const faultAt = Date.now()
@@ -71,6 +74,17 @@ describeOnPostgres(
       console.log(`${orphans} sessions were taken over within ${takeOverMs} ms`)
       // The heartbeat's timers decide this, not the speed of the code.
       expect(takeOverMs).toBeLessThan(15_000)
+
+      // A stale record would meet one with its seq and leave no trace in the log, so the database keeps watch.
+      await sql(
+        store,
+        `CREATE TABLE stale_writes (id text);
+         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS
+           'BEGIN INSERT INTO stale_writes VALUES (OLD.id); RETURN NULL; END';
+         CREATE TRIGGER note AFTER UPDATE OF seq ON sessions FOR EACH ROW
+           WHEN (current_setting('application_name') = 'frozen' AND OLD.owner IS DISTINCT FROM ${gone[1]})
+           EXECUTE FUNCTION note()`,
+      )
 
       // It wakes to find its tools done and its model calls answered, and tries to store them all.
       frozen.send('release')
@@ -111,6 +125,7 @@ describeOnPostgres(
       // A call that the frozen worker began from a reply that it could not store would be in no log.
       expect(callIds.filter((callId) => !ended.has(callId))).toEqual([])
       for (const { callId } of heldByFrozen) expect(ended.get(callId).content).toMatch(/unknown/)
+      expect(await sql(store, 'TABLE stale_writes')).toEqual([])
       expect(model.rejections).toEqual([])
       expect(frozen.exitCode).toBe(null)
       await expect.poll(() => sql(store, 'TABLE inbox')).toEqual([])
