@@ -1,5 +1,6 @@
 import type { CompactionReport, LogRecord } from '../conversation/records.js'
-import { type LoadedSession, reportOf } from '../harness/loaded-session.js'
+import { reportOf } from '../conversation/records.js'
+import type { LoadedSession } from '../harness/loaded-session.js'
 import type { Session } from '../harness/types.js'
 import { readBatches } from '../persistence/codec.js'
 import type { Store } from '../persistence/store.js'

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { checkOptions } from '../agent/check-options.js'
+import { closedError } from '../conversation/errors.js'
 import {
   assembleHarness,
   checkClose,
@@ -9,7 +10,6 @@ import {
 } from '../harness/create-harness.js'
 import { EventHub } from '../harness/event-hub.js'
 import { checkId, checkMeta } from '../harness/inputs.js'
-import { closedError } from '../harness/loaded-session.js'
 import type { SessionHandle, SessionHost } from '../harness/types.js'
 import { isPostgresUrl } from '../persistence/postgres/address.js'
 import { openDatabase } from '../persistence/postgres/open.js'

@@ -1,6 +1,5 @@
-import { TurnwiseError } from '../conversation/errors.js'
+import { closedError, TurnwiseError } from '../conversation/errors.js'
 import type { CompactionReport } from '../conversation/records.js'
-import { closedError } from '../harness/loaded-session.js'
 import { isStoreFailure } from '../persistence/postgres/database.js'
 import type { Command } from './commands.js'
 import { every } from './every.js'

@@ -13,9 +13,9 @@ import {
   unknownApproval,
 } from '../harness/inputs.js'
 import { ModelChoice } from '../harness/model-choice.js'
+import { handled } from '../harness/next-result.js'
 import { type ReadHost, StoreReader } from '../harness/reader.js'
 import { resultOfEnding, waitingResult } from '../harness/results.js'
-import { handled } from '../harness/session.js'
 import type { SendOptions, SessionHandle, Submission } from '../harness/types.js'
 import type { ModelSpec } from '../models/spec.js'
 import { loadState } from '../persistence/checkpoint.js'

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type ErrorCode, messageOf, TurnwiseError } from '../conversation/errors.js'
-import { closedError, type LoadedSession } from '../harness/loaded-session.js'
+import { closedError, type ErrorCode, messageOf, TurnwiseError } from '../conversation/errors.js'
+import type { LoadedSession } from '../harness/loaded-session.js'
 import type { Session } from '../harness/types.js'
 import { isStoreFailure } from '../persistence/postgres/database.js'
 import { sessionLost } from '../persistence/store-errors.js'

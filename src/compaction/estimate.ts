@@ -36,7 +36,7 @@ function remembered<Key extends object>(estimate: (key: Key) => number): (key: K
   }
 }
 
-export const estimateMessage = remembered((message: Message): number => {
+const estimateMessage = remembered((message: Message): number => {
   const parts =
     typeof message.content === 'string' ? [{ type: 'text', text: message.content } as const] : message.content
   let tokens = TOKENS_PER_MESSAGE

@@ -6,6 +6,7 @@ import type { CompactionStrategy } from './strategy.js'
 
 const CLEARED = '[This result was cleared to save room. Call the tool again if you need it.]'
 
+/** What `summarizeOldest` takes. */
 export interface SummarizeOptions extends CutOptions {
   /** Writes the summary in place of the model. The earlier summary, if any, is the first message. */
   summarize?(messages: readonly Message[], options: { signal: AbortSignal }): string | Promise<string>

@@ -74,3 +74,6 @@ export function messageOf(error: unknown): string {
     return ''
   }
 }
+
+export const closedError = (): TurnwiseError =>
+  new TurnwiseError('closed', 'The harness is closed. Open the session in a new harness to go on.')

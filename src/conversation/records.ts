@@ -156,3 +156,13 @@ export type EntryOf<Type extends Entry['type']> = Extract<Entry, { type: Type }>
 export type RecordOf<Type extends LogRecord['type']> = Extract<LogRecord, { type: Type }>
 
 export const wasApplied = ({ stale, error }: CompactionReport): boolean => !stale && error === undefined
+
+export function reportOf({
+  reason,
+  tokensBefore,
+  tokensAfter,
+  stale,
+  error,
+}: RecordOf<'compaction.ended'>): CompactionReport {
+  return { reason, tokensBefore, tokensAfter, ...(stale && { stale }), ...(error !== undefined && { error }) }
+}

@@ -1,4 +1,5 @@
-import type { CallProgress, Progress, TurnProgress } from './progress.js'
+import type { Progress } from './progress.js'
+import type { CallProgress, TurnProgress } from './turn-progress.js'
 
 /** `'running'` has work to do, and `'waiting'` has none until a person answers. */
 export type SessionStatus = 'idle' | 'running' | 'waiting'

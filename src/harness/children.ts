@@ -1,14 +1,13 @@
 import type { DelegationOutcome } from '../actors/call-runner.js'
 import { type Delegation, tighterLimits } from '../agent/subagents.js'
 import type { TurnwiseError } from '../conversation/errors.js'
+import { closedError } from '../conversation/errors.js'
 import type { Meta } from '../conversation/messages.js'
-
 import type { CallResult, LogRecord, TurnResult } from '../conversation/records.js'
 import { totalTokens } from '../conversation/usage.js'
 import type { ToolOutcome, TurnSettings } from '../machines/types.js'
 import type { Journal } from '../persistence/journal.js'
 import type { Host, Parent } from './host.js'
-import { closedError } from './loaded-session.js'
 import { LocalSession } from './session.js'
 import { Tenure } from './tenure.js'
 

@@ -1,24 +1,19 @@
 import type { Subscription } from 'xstate'
 import { bindServices, type Services } from '../actors/services.js'
-import { readOnlyPaths } from '../agent/own-files.js'
-import { familyOf } from '../agent/subagents.js'
-import { messageOf, TurnwiseError } from '../conversation/errors.js'
-import type { LiveEvent } from '../conversation/events.js'
+import { closedError, messageOf, TurnwiseError } from '../conversation/errors.js'
 import type { LogState } from '../conversation/log-state.js'
 import type { Meta } from '../conversation/messages.js'
-import type { CompactionReport, LogRecord, RecordOf, TurnResult } from '../conversation/records.js'
-import { isUnanswered, startedCalls } from '../conversation/standing.js'
-import { loadState, type RecordOptions } from '../persistence/checkpoint.js'
+import { type CompactionReport, type LogRecord, reportOf } from '../conversation/records.js'
+import { startedCalls } from '../conversation/standing.js'
 import { findEnding } from '../persistence/codec.js'
 import { Journal } from '../persistence/journal.js'
 import type { Claim } from '../persistence/store.js'
-import { storeFailed } from '../persistence/store-errors.js'
 import { type SessionSandbox, type SessionSandboxSetup, sessionSandbox } from '../sandbox/session-sandbox.js'
 import { Children } from './children.js'
 import { runGuarded } from './guarded.js'
 import type { Host } from './host.js'
 import type { ModelChoice } from './model-choice.js'
-import { type Ending, resultOfEnding, waitingResult } from './results.js'
+import type { Ending } from './results.js'
 import { createServices } from './services.js'
 import { encodeSnapshot, restoreActor, type TurnActor } from './session-actor.js'
 import { Waits } from './waits.js'
@@ -48,54 +43,21 @@ export class LoadedSession {
   #lastSnapshot?: string
   #stopping?: Promise<void>
 
-  static async load(host: Host, request: LoadRequest): Promise<LoadedSession> {
-    const { store, agent } = host
-    const { id } = request
-    const claim = await store
-      .claim({ id, agent: agent.name, meta: request.meta, parent: host.parent?.id })
-      .catch((error) => Promise.reject(storeFailed(error)))
-    try {
-      const skipped: LiveEvent[] = []
-      const onSkip = (record: number, error: string) =>
-        skipped.push({ type: 'record.skipped', record, error })
-      const loaded = await loadState(store, id, { ...agent.settings.records, onSkip }).catch((error) =>
-        Promise.reject(storeFailed(error)),
-      )
-      const workspace =
-        host.parent?.place.workspace ??
-        (await host.workspaces.pathOf({ sessionId: id, meta: claim.info.meta }))
-      host.checkOpen()
-      const itsHost = agent.forSession ? { ...host, agent: agent.forSession(claim.info.meta) } : host
-      const session = new LoadedSession(itsHost, request, claim, loaded, workspace)
-      // Whoever opens the session can subscribe only once `open` has resolved.
-      if (skipped.length > 0) setImmediate(() => skipped.forEach(session.#report))
-      return session
-    } catch (error) {
-      await store.release(id, claim.epoch).catch(() => {})
-      throw error
-    }
-  }
-
-  private constructor(
+  constructor(
     private readonly host: Host,
     private readonly request: LoadRequest,
     readonly claim: Claim,
     loaded: { state: LogState; checkpointIsOutdated: boolean },
-    workspace: string,
+    place: SessionSandboxSetup,
   ) {
-    const { agent, store, group, workspaces } = host
-    const identity = { sessionId: request.id, meta: claim.info.meta }
-    const records: RecordOptions = {
-      ...agent.settings.records,
-      onSkip: (record, error) => this.#report({ type: 'record.skipped', record, error }),
-    }
+    const { agent, group } = host
     this.actor = request.actor ?? restoreActor(host, loaded.state, claim.snapshot)
     this.journal = new Journal({
       ...loaded,
       id: request.id,
       epoch: claim.epoch,
       group,
-      records,
+      records: { ...agent.settings.records, onSkip: this.reportSkip },
       snapshot: (seq) => this.#lastSnapshot ?? encodeSnapshot(this.actor, seq),
       onCommit: (committed) => this.#publish(committed),
       onFailure: (error) =>
@@ -103,21 +65,11 @@ export class LoadedSession {
           ? request.onLost(error)
           : this.#services.publish({ type: 'store.failed', error: error.message }),
     })
-    const place: SessionSandboxSetup = {
-      ...(host.parent?.place ?? {
-        options: agent.settings.sandbox,
-        workspace,
-        hidden: [...(store.paths ?? []), workspaces.root],
-        readOnly: familyOf(agent).flatMap((member) => readOnlyPaths(member, workspace)),
-        onStart: host.onSandbox,
-      }),
-      ...identity,
-    }
     this.#sandbox = host.parent?.sandbox ?? sessionSandbox(place)
     const { limits } = this.actor.getSnapshot().context.settings
     this.#children = new Children(host, {
       id: request.id,
-      meta: identity.meta,
+      meta: place.meta,
       journal: this.journal,
       sandbox: this.#sandbox,
       place,
@@ -184,31 +136,6 @@ export class LoadedSession {
     return findEnding((key) => this.journal.find(key), messageId)
   }
 
-  /** The next result of a message that is queued or running. */
-  async nextResult(messageId: string): Promise<TurnResult> {
-    let turnId = this.journal.state.progress.turn?.joined.includes(messageId)
-      ? this.journal.state.turnId
-      : messageId
-    let ending: Ending | undefined
-    const stopListening = this.host.hub.listen(this.request.id, {
-      next: (event) => {
-        if (event.type === 'message.joined' && event.id === messageId) turnId = event.turnId
-        if ((event.type === 'turn.ended' || event.type === 'message.withdrawn') && event.turnId === turnId)
-          ending = event
-      },
-    })
-    try {
-      const outcome = await this.waits.until(() => {
-        if (ending) return this.turnState === 'finishing' ? undefined : ending
-        const { stored, state } = this.journal
-        return stored === state && isUnanswered(state.progress, messageId) ? waitingResult(state) : undefined
-      })
-      return 'type' in outcome ? await resultOfEnding(this.host.agent, outcome) : outcome
-    } finally {
-      stopListening()
-    }
-  }
-
   /** Lets go of an idle session. Its actor stays as it is, for the next load. */
   unload(): Promise<void> {
     this.#stopping ??= this.#release(closedError())
@@ -267,25 +194,9 @@ export class LoadedSession {
     this.waits.recheck()
   }
 
-  readonly #report = (event: LiveEvent): void => {
-    if (event.type === 'record.skipped')
-      process.emitWarning(
-        `Record ${event.record} of session ${JSON.stringify(this.request.id)} was skipped: ${event.error}`,
-        'TurnwiseWarning',
-      )
-    this.#services.publish(event)
+  readonly reportSkip = (record: number, error: string): void => {
+    const warning = `Record ${record} of session ${JSON.stringify(this.request.id)} was skipped: ${error}`
+    process.emitWarning(warning, 'TurnwiseWarning')
+    this.#services.publish({ type: 'record.skipped', record, error })
   }
 }
-
-export function reportOf({
-  reason,
-  tokensBefore,
-  tokensAfter,
-  stale,
-  error,
-}: RecordOf<'compaction.ended'>): CompactionReport {
-  return { reason, tokensBefore, tokensAfter, ...(stale && { stale }), ...(error !== undefined && { error }) }
-}
-
-export const closedError = (): TurnwiseError =>
-  new TurnwiseError('closed', 'The harness is closed. Open the session in a new harness to go on.')

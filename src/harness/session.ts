@@ -19,6 +19,7 @@ import {
   unknownApproval,
 } from './inputs.js'
 import type { LoadedSession } from './loaded-session.js'
+import { nextResult } from './next-result.js'
 import { StoreReader } from './reader.js'
 import { latestResult, resultOfEnding } from './results.js'
 import type { TurnActor } from './session-actor.js'
@@ -58,13 +59,14 @@ export class LocalSession extends StoreReader implements Session {
     const id = given ?? newMessageId()
     const { loaded, result } = await this.#tenure.use(async (loaded) => {
       const { actor, journal } = acceptingInput(loaded)
-      if (isUnanswered(journal.state.progress, id)) return { loaded, result: handled(loaded.nextResult(id)) }
+      if (isUnanswered(journal.state.progress, id))
+        return { loaded, result: nextResult(this.#host, loaded, id) }
       const ending = given === undefined ? undefined : await loaded.findEnding(id)
       if (ending) return { loaded, result: resultOfEnding(this.#host.agent, ending) }
       if (journal.state.progress.queue.length >= LIMITS.queuedMessages) throw queueFull()
       this.#tenure.checkUsable()
       actor.send({ type: 'message', id, content, mode })
-      return { loaded, result: handled(loaded.nextResult(id)) }
+      return { loaded, result: nextResult(this.#host, loaded, id) }
     })
     await loaded.journal.acknowledged().catch((error) => {
       // With no id, the app cannot send it again without the risk that it runs twice.
@@ -116,7 +118,7 @@ export class LocalSession extends StoreReader implements Session {
       const ending = isUnanswered(journal.state.progress, id) ? undefined : await loaded.findEnding(id)
       if (ending) return { loaded, id, result: resultOfEnding(this.#host.agent, ending) }
       actor.send({ type: 'answer', callId, approved, reason })
-      return { loaded, id, result: handled(loaded.nextResult(id)) }
+      return { loaded, id, result: nextResult(this.#host, loaded, id) }
     })
     await loaded.journal.acknowledged()
     return submission
@@ -174,10 +176,4 @@ export class LocalSession extends StoreReader implements Session {
 function acceptingInput(loaded: LoadedSession): LoadedSession {
   if (loaded.journal.failure) throw loaded.journal.failure
   return loaded
-}
-
-/** The app may never look at a submission's result, and its rejection must not end the process. */
-export function handled<Value>(promise: Promise<Value>): Promise<Value> {
-  promise.catch(() => {})
-  return promise
 }

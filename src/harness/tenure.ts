@@ -4,7 +4,8 @@ import type { Meta } from '../conversation/messages.js'
 import { sessionNotFound } from '../persistence/store-errors.js'
 import type { Listener } from './event-hub.js'
 import type { Host } from './host.js'
-import { LoadedSession } from './loaded-session.js'
+import { loadSession } from './load-session.js'
+import type { LoadedSession } from './loaded-session.js'
 import { ModelChoice } from './model-choice.js'
 import type { TurnActor } from './session-actor.js'
 
@@ -71,7 +72,7 @@ export class Tenure {
     if (actor && !(await host.store.info(id))) throw sessionNotFound(id)
     const onIdle = () => void this.#inLine(() => this.#unload())
     const onLost = (error: TurnwiseError) => void this.end(error)
-    const loaded = await LoadedSession.load(host, { id, meta, models, actor, onIdle, onLost })
+    const loaded = await loadSession(host, { id, meta, models, actor, onIdle, onLost })
     this.#loaded = loaded
     this.actor = loaded.actor
     if (this.#follower) this.follow(this.#follower)

@@ -42,6 +42,7 @@ export interface SessionReader {
   events(options?: { after?: number; signal?: AbortSignal }): AsyncIterable<SessionEvent>
 }
 
+/** The second argument of `send` and `submit`. */
 export interface SendOptions {
   /** Sending an id again joins that message's turn, and runs nothing again. */
   id?: string
@@ -90,6 +91,7 @@ export interface Session<Output = unknown> extends SessionHandle<Output> {
   readonly actor: ActorRefFrom<typeof turnMachine>
 }
 
+/** The second argument of `fork`. */
 export interface ForkOptions {
   /** An ended turn: its id, or the `seq` of any of its records. The latest by default. */
   at?: string | number

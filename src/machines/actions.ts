@@ -10,7 +10,7 @@ import type { FailedAttempt, TurnContext } from './types.js'
 /** Every action of the machine is a list of entries for the log. */
 type Action = (moment: Moment) => Entry[]
 
-export const OUTCOME_UNKNOWN =
+const OUTCOME_UNKNOWN =
   'This call was interrupted, so its outcome is unknown: it may have taken effect, in whole or in part. Check before you repeat it.'
 const NEVER_RAN = 'The turn was cancelled before this call ran.'
 const LOOP_WARNING = `You have made the same call with the same result ${REPEATS_TO_WARN} times. Try something else, or say what blocks you. The turn will be stopped if this goes on.`

@@ -80,6 +80,7 @@ export type ToolOutcome = EntryOf<'tool.ended' | 'tool.suspended' | 'approval.re
 /** `setback` is why it threw, and whether the request fits the window all the same. */
 export type CompactionOutcome = EntryOf<'compaction.ended'> & { setback?: FailedAttempt & { fits: boolean } }
 
+/** What `summarize` gives: a plan for later, or the report of a failure. */
 export type SummaryOutcome = EntryOf<'summary.ready' | 'compaction.ended'>
 
 /** The input and output of each actor, for those who `provide` their own. */

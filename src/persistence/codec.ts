@@ -7,7 +7,7 @@ const BATCH_SIZE = 1000
 const LONGEST_REPEATED_TEXT = 100
 
 /** The key of the record that says what became of a message. */
-export const messageKey = (id: string): string => `m${JSON.stringify(id)}`
+const messageKey = (id: string): string => `m${JSON.stringify(id)}`
 export const answerKey = (callId: string): string => `a${JSON.stringify(callId)}`
 
 export function keyOf(record: LogRecord): string | undefined {

@@ -19,6 +19,7 @@ export interface SessionInfo {
   updatedAt: number
 }
 
+/** What a session is made with. */
 export type NewSession = Pick<SessionInfo, 'id' | 'agent' | 'meta' | 'parent'>
 
 /** A record as a store holds it. `body` and `key` are well-formed text with no NUL, and opaque to it. */

@@ -1,6 +1,7 @@
-import type { Progress, TurnProgress } from '../../src/conversation/progress.js'
+import type { Progress } from '../../src/conversation/progress.js'
 import type { LogRecord } from '../../src/conversation/records.js'
 import { waitsForApproval } from '../../src/conversation/standing.js'
+import type { TurnProgress } from '../../src/conversation/turn-progress.js'
 import type { turnMachine } from '../../src/machines/turn.js'
 
 type States = ReturnType<typeof turnMachine.resolveState>['value']

@@ -17,7 +17,7 @@ export const SETTINGS: TurnSettings = {
   autoCompaction: true,
 }
 
-export const SIZES = {
+const SIZES = {
   small: 100,
   'past the background line': 600_000,
   'over the limit': 950_000,
