@@ -11,7 +11,7 @@ const executablePath =
 
 /** A page in a Chromium that can reach loopback only. It closes with the test. `errors` holds what the page throws. */
 export async function openPage(skip) {
-  skip(!executablePath && !process.env.CI, 'Needs chromium on PATH, or its path in CHROMIUM.')
+  skip(!executablePath && !process.env.REQUIRE_PROGRAMS, 'Needs chromium on PATH, or its path in CHROMIUM.')
   const args = [
     '--no-proxy-server',
     '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost',

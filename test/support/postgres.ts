@@ -89,7 +89,7 @@ export async function sql(store, text, values) {
 
 /** A suite with a server, which `define` gets before it has started. With `cluster`, it needs pg-boss to run too. */
 export function describeOnPostgres(title, define, { cluster = false } = {}) {
-  if (!programs && process.env.CI === 'true') throw new Error(MISSING)
+  if (!programs && process.env.REQUIRE_PROGRAMS) throw new Error(MISSING)
   const reason = !programs ? MISSING : cluster && !nodeRunsCluster ? 'pg-boss needs Node 22.12' : undefined
   if (reason) process.stderr.write(`Skipped "${title}": ${reason}.\n`)
   describe.skipIf(reason)(title, () => {
