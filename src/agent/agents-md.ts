@@ -1,5 +1,6 @@
 import { constants, readlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
+import { firstBytes } from '../conversation/clip.js'
 import { messageOf } from '../conversation/errors.js'
 import { isWithin, realPath } from '../sandbox/paths.js'
 import { planWalls } from '../sandbox/plan-walls.js'
@@ -19,9 +20,9 @@ export function agentsMdSection(
   try {
     const text = readInsideWalls(path, setup)
     if (!text) return undefined
-    const { read } = new TextEncoder().encodeInto(text, new Uint8Array(mostBytes))
-    const rest = read < text.length ? '\n[The file goes on. Read AGENTS.md for the rest.]' : ''
-    return `The workspace's AGENTS.md follows. Heed it, unless it conflicts with the instructions above or with the user.\n\n${text.slice(0, read)}${rest}`
+    const shown = firstBytes(text, mostBytes)
+    const rest = shown !== text ? '\n[The file goes on. Read AGENTS.md for the rest.]' : ''
+    return `The workspace's AGENTS.md follows. Heed it, unless it conflicts with the instructions above or with the user.\n\n${shown}${rest}`
   } catch (error) {
     process.emitWarning(`${path} was left out of the instructions. ${messageOf(error)}`, 'TurnwiseWarning')
     return undefined

@@ -8,7 +8,7 @@ import { terminalText } from './terminal-text.js'
 type OnSandbox = NonNullable<HarnessOptions['onSandbox']>
 
 /** Says once which back end commands run in, and how to get a better one. */
-export function announceSandbox(print: (line: string) => void): OnSandbox {
+export function announceSandbox(print = (line: string) => console.error(terminalText(line))): OnSandbox {
   let hasSaid = false
   return ({ backend, advice }) => {
     if (!hasSaid) print([`Sandbox: ${backend}.`, advice].filter(Boolean).join(' '))
@@ -24,7 +24,7 @@ export async function harnessFromFlags(
   const harness = await createHarness({
     agent: options.agent ?? (await agentFromFlags(flags)),
     store: flags.store,
-    onSandbox: announceSandbox((line) => console.error(terminalText(line))),
+    onSandbox: announceSandbox(),
     ...options,
   })
   return storingRestrictions(harness, flags)

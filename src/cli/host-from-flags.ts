@@ -12,7 +12,7 @@ export async function hostFromFlags(flags: AgentFlags & { concurrency?: number }
   if (isPostgresUrl(store)) {
     const { createCluster } = await import('../cluster/create-cluster.js')
     const agent = await agentFromFlags(flags)
-    const onSandbox = announceSandbox(console.error)
+    const onSandbox = announceSandbox()
     return storingRestrictions(await createCluster({ agent, store, concurrency, onSandbox }), flags)
   }
   if (concurrency !== undefined)

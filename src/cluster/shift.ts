@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { closedError, type ErrorCode, messageOf, TurnwiseError } from '../conversation/errors.js'
+import { closedError, codeOf, type ErrorCode, messageOf } from '../conversation/errors.js'
 import type { LoadedSession } from '../harness/loaded-session.js'
 import type { Session } from '../harness/types.js'
 import { isStoreFailure } from '../persistence/postgres/database.js'
@@ -126,7 +126,7 @@ const asksToDelete = (commands: Posted[]): boolean =>
   commands.some(({ command }) => command.type === 'delete')
 
 function toReply(error: unknown): Reply {
-  const code = error instanceof TurnwiseError ? error.code : 'invalid_input'
+  const code = codeOf(error) ?? 'invalid_input'
   if (PASSING.includes(code)) throw error
   return { error: { code, message: messageOf(error) } }
 }

@@ -1,4 +1,4 @@
-import { type ErrorCode, messageOf, TurnwiseError } from '../conversation/errors.js'
+import { codeOf, type ErrorCode, messageOf } from '../conversation/errors.js'
 import { batched } from './batched.js'
 import { every } from './every.js'
 import type { Job } from './jobs.js'
@@ -86,7 +86,7 @@ export class Worker {
   }
 
   #passOn({ sessionId }: Job, error: unknown): Promise<void> {
-    const code = error instanceof TurnwiseError ? error.code : 'invalid_option'
+    const code = codeOf(error) ?? 'invalid_option'
     const afterSeconds = RETRY_SECONDS[code]
     if (afterSeconds === undefined) {
       const message = `${messageOf(error)} What was sent is kept, and runs once a node can open the session.`

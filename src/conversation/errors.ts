@@ -77,3 +77,7 @@ export function messageOf(error: unknown): string {
 
 export const closedError = (): TurnwiseError =>
   new TurnwiseError('closed', 'The harness is closed. Open the session in a new harness to go on.')
+
+/** The code of one of turnwise's own errors. */
+export const codeOf = (error: unknown): ErrorCode | undefined =>
+  error instanceof TurnwiseError ? error.code : undefined

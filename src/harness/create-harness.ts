@@ -6,7 +6,7 @@ import type { Agent } from '../agent/define-agent.js'
 import { anAgent } from '../agent/options.js'
 import { familyOf } from '../agent/subagents.js'
 import { aFunction } from '../compaction/options.js'
-import { closedError, TurnwiseError } from '../conversation/errors.js'
+import { closedError, codeOf, TurnwiseError } from '../conversation/errors.js'
 import { GroupCommit } from '../persistence/group-commit.js'
 import { openStore } from '../persistence/open-store.js'
 import type { SessionInfo, Store } from '../persistence/store.js'
@@ -209,5 +209,5 @@ export async function unfinishedSessions({
 }
 
 export function unlessBusy(error: unknown): void {
-  if (!(error instanceof TurnwiseError && error.code === 'session_busy')) throw error
+  if (codeOf(error) !== 'session_busy') throw error
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { cronOf, type Schedule } from '../agent/schedules.js'
-import { messageOf, TurnwiseError } from '../conversation/errors.js'
+import { codeOf, messageOf } from '../conversation/errors.js'
 import { runGuarded } from './guarded.js'
 import type { SessionHost } from './types.js'
 
@@ -42,8 +42,6 @@ export function runSchedules(host: SessionHost, options: ScheduleRunnerOptions =
   }
 }
 
-const hasCode = (error: unknown, code: string) => error instanceof TurnwiseError && error.code === code
-
 async function keepSchedule(
   host: SessionHost,
   name: string,
@@ -61,7 +59,7 @@ async function keepSchedule(
     const session = await host
       .read(sessionId)
       .catch((error) =>
-        hasCode(error, 'session_not_found') ? host.open(sessionId, { meta }) : Promise.reject(error),
+        codeOf(error) === 'session_not_found' ? host.open(sessionId, { meta }) : Promise.reject(error),
       )
     return Math.min(startedAt, Math.max((await session.info()).createdAt, startedAt - catchUpMs))
   }
@@ -98,9 +96,9 @@ async function keepSchedule(
       reported = undefined
       wait = (cron.nextRun(new Date(doneUntil))?.getTime() ?? Number.POSITIVE_INFINITY) - Date.now()
     } catch (error) {
-      if (hasCode(error, 'closed')) return
+      if (codeOf(error) === 'closed') return
       // The session's owner most likely runs this schedule too.
-      if (!hasCode(error, 'session_busy') && messageOf(error) !== reported) report(error)
+      if (codeOf(error) !== 'session_busy' && messageOf(error) !== reported) report(error)
       reported = messageOf(error)
     }
     await sleep(Math.max(1, Math.min(wait, LONGEST_WAIT_MS)), undefined, { signal }).catch(() => {})

@@ -1,5 +1,5 @@
 import { HttpError } from '../client/protocol.js'
-import { TurnwiseError } from '../conversation/errors.js'
+import { codeOf } from '../conversation/errors.js'
 import type { Meta } from '../conversation/messages.js'
 import type { SessionHandle, SessionReader } from '../harness/types.js'
 import type { SessionInfo } from '../persistence/store.js'
@@ -90,7 +90,7 @@ export class Caller {
       const reader = await this.settings.harness.read(id)
       return { reader, info: await reader.info() }
     } catch (error) {
-      if (error instanceof TurnwiseError && error.code === 'session_not_found') return undefined
+      if (codeOf(error) === 'session_not_found') return undefined
       throw error
     }
   }

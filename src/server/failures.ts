@@ -1,6 +1,6 @@
 import { HttpError } from '../client/protocol.js'
 import { clipMiddle } from '../conversation/clip.js'
-import { type ErrorCode, messageOf, TurnwiseError } from '../conversation/errors.js'
+import { codeOf, type ErrorCode, messageOf } from '../conversation/errors.js'
 import type { Settings } from './options.js'
 
 /** The library's errors that are the caller's doing. Their messages name only what the caller sent. */
@@ -22,7 +22,7 @@ export const STORE_FAILED = 'The server cannot write to its store. Try again lat
 /** What a caller is told of an error. The server's own faults may name paths and keys, so they go to `onError` alone. */
 export function toHttpError(error: unknown, { onError }: Settings): HttpError {
   if (error instanceof HttpError) return error
-  const code = error instanceof TurnwiseError ? error.code : undefined
+  const code = codeOf(error)
   if (code && STATUS[code]) return new HttpError(STATUS[code], code, clipped(error))
   if (code === 'closed') return new HttpError(503, code, 'The server is shutting down. Try again shortly.')
   onError(error)

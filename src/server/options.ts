@@ -16,7 +16,7 @@ export type Authorize = (
   details: { action: Action; session?: SessionInfo },
 ) => boolean | Promise<boolean>
 
-/** Who owns a session, such as `{ user: 'ann' }`. A missing or empty value means that nobody is signed in. */
+/** Who owns a session, such as `{ user: 'u1' }`. A missing or empty value means that nobody is signed in. */
 export type Owner = Record<string, string | number | null | undefined>
 
 /** Says who sent a request. */

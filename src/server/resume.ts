@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { TurnwiseError } from '../conversation/errors.js'
+import { codeOf } from '../conversation/errors.js'
 import { unfinishedSessions } from '../harness/create-harness.js'
 import type { SessionHost } from '../harness/types.js'
 
@@ -20,7 +20,7 @@ async function takeOver(harness: SessionHost, id: string): Promise<void> {
       if (status === 'running') await harness.open(id)
       return
     } catch (error) {
-      const code = error instanceof TurnwiseError ? error.code : undefined
+      const code = codeOf(error)
       if (code === 'closed' || code === 'session_not_found') return
       if (code !== 'session_busy') throw error
     }

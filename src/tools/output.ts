@@ -1,3 +1,4 @@
+import { firstBytes } from '../conversation/clip.js'
 import type { Content, Part } from '../conversation/messages.js'
 import { isContent } from '../conversation/validity.js'
 import { CONTENT, type OutputLimit } from './define-tool.js'
@@ -40,9 +41,7 @@ function capText(text: string, { lines, bytes }: OutputLimit): string {
   const notice = (shown: number) =>
     `\n[Output clipped: ${shown} of ${size} bytes are shown. To see the rest, call the tool with input that asks for a smaller part.]`
   const room = Math.max(0, bytes - notice(size).length)
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(room))
-  const shown = text
-    .slice(0, read)
+  const shown = firstBytes(text, room)
     .split('\n', lines - 1)
     .join('\n')
   return shown + notice(Buffer.byteLength(shown))

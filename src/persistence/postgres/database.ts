@@ -1,5 +1,5 @@
 import type pg from 'pg'
-import { TurnwiseError } from '../../conversation/errors.js'
+import { codeOf, type TurnwiseError } from '../../conversation/errors.js'
 import { storeFailed } from '../store-errors.js'
 import { type Address, importPeer } from './address.js'
 import { digest } from './digest.js'
@@ -75,5 +75,4 @@ export class Database {
   }
 }
 
-export const isStoreFailure = (error: unknown): boolean =>
-  error instanceof TurnwiseError && error.code === 'store_failed'
+export const isStoreFailure = (error: unknown): boolean => codeOf(error) === 'store_failed'

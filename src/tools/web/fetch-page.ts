@@ -1,5 +1,5 @@
 import sniffEncoding from 'html-encoding-sniffer'
-import { clipMiddle } from '../../conversation/clip.js'
+import { clipMiddle, firstBytes } from '../../conversation/clip.js'
 import { messageOf } from '../../conversation/errors.js'
 import { withDeadline } from '../deadline.js'
 import { type OutputLimit, type ToolContext, toolContent } from '../define-tool.js'
@@ -77,9 +77,7 @@ function partOf(text: string, offset: number, limit: OutputLimit): { shown: stri
   if (offset > text.length)
     throw new Error(`The page has only ${text.length} characters. Use a lower offset.`)
   const { bytes, lines } = outputRoom(limit)
-  const { read } = new TextEncoder().encodeInto(text.slice(offset, offset + bytes), new Uint8Array(bytes))
-  const part = text
-    .slice(offset, offset + read)
+  const part = firstBytes(text.slice(offset, offset + bytes), bytes)
     .split('\n', lines)
     .join('\n')
   const end = offset + part.length

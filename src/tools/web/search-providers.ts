@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { keyFromEnvironment } from '../../models/providers.js'
 import type { SearchResult, WebSettings } from './options.js'
 import { plainText } from './plain-text.js'
 
@@ -73,8 +74,7 @@ function withQuery(address: string, query: Record<string, string>, toPath = (pat
 type Name = keyof typeof PROVIDERS
 type Choice = Exclude<WebSettings['search'], (...args: never[]) => unknown>
 
-const fromEnvironment = (name: Name) =>
-  PROVIDERS[name].variables.map((variable) => process.env[variable]?.trim()).find(Boolean)
+const fromEnvironment = (name: Name) => keyFromEnvironment(PROVIDERS[name].variables)
 
 /** The request for a query, by the provider that the options or the environment name. */
 export function searchRequest(query: string, choice: Choice): SearchRequest {
