@@ -8,4 +8,4 @@ export function clipMiddle(text: string, keepChars: number, advice: string): str
 
 /** The longest start of a text that takes at most this many bytes of UTF-8. It splits no character. */
 export const firstBytes = (text: string, bytes: number): string =>
-  text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(bytes)).read)
+  text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes))).read)

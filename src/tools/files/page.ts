@@ -1,3 +1,4 @@
+import { firstBytes } from '../../conversation/clip.js'
 import type { OutputLimit } from '../define-tool.js'
 
 /** Which part of a text to show. `offset` is a line and `column` a character of it, both from 1. */
@@ -5,12 +6,6 @@ export interface PageRequest {
   offset: number
   column: number
   limit: number
-}
-
-/** The longest start of `text` that fits `bytes`, in whole characters. */
-export function startOf(text: string, bytes: number): string {
-  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, bytes)))
-  return text.slice(0, read)
 }
 
 /** The pieces of a text after its first `lines` lines and `characters` more characters of the next. */
@@ -70,7 +65,7 @@ export async function page(
     shown.push(numbered)
   }
   if (shown.length === 0) {
-    const part = startOf(text, room.bytes - `${offset}\t\r\n`.length)
+    const part = firstBytes(text, room.bytes - `${offset}\t\r\n`.length)
     return `${offset}\t${part}\n[Line ${offset} is clipped. For more of it use offset=${offset} column=${column + part.length}; for the next line, offset=${offset + 1}.]`
   }
   if (shown.length < lines.length)

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import { stripVTControlCharacters } from 'node:util'
+import { firstBytes } from '../../conversation/clip.js'
 import type { Sandbox } from '../../sandbox/sandbox.js'
 import type { OutputLimit } from '../define-tool.js'
-import { startOf } from '../files/page.js'
 
 const MAX_SAVED_BYTES = 8 * 2 ** 20
 const TAIL_BYTES = 64 * 1024
@@ -59,7 +59,7 @@ export class Output {
     const notice = `[Output clipped: ${this.bytes} bytes in all. ${rest}]`
     const bytes = Math.max(0, Math.floor((room.bytes - notice.length) / 2) - 1)
     const lines = Math.max(1, Math.floor((room.lines - 1) / 2))
-    const first = startOf(head, bytes).split('\n').slice(0, lines)
+    const first = firstBytes(head, bytes).split('\n').slice(0, lines)
     const last = endOf(readable(all.subarray(-room.bytes)), bytes)
       .split('\n')
       .slice(-lines)
