@@ -28,12 +28,26 @@ function guardObserver(observer: Handlers | Handlers['next'] | null): Handlers |
   }
 }
 
-/** Lets the subscribers of an actor, a store or an Observable throw, also behind `pipe`. */
+/** A selector that throws leaves its last value. With none yet, it is the app that is asking, and gets the error. */
+function guardSelector(selector: (state: unknown) => unknown): (state: unknown) => unknown {
+  let last: { value: unknown } | undefined
+  return (state) => {
+    try {
+      last = { value: selector(state) }
+    } catch (error) {
+      if (!last) throw error
+      warn(error)
+    }
+    return last.value
+  }
+}
+
+/** Lets the subscribers of an actor, a store or an Observable throw, also behind `pipe` and `select`. */
 export function guardSubscribers<Source extends { subscribe: (...args: never[]) => unknown }>(
   source: Source,
 ): Source {
-  const { subscribe, pipe } = source as unknown as Record<
-    'subscribe' | 'pipe',
+  const { subscribe, pipe, select } = source as unknown as Record<
+    'subscribe' | 'pipe' | 'select',
     (...args: unknown[]) => Source
   >
   return Object.assign(
@@ -44,6 +58,10 @@ export function guardSubscribers<Source extends { subscribe: (...args: never[]) 
     },
     'pipe' in source && {
       pipe: (...operators: unknown[]) => guardSubscribers(pipe.apply(source, operators)),
+    },
+    'select' in source && {
+      select: (selector: (state: unknown) => unknown, ...rest: unknown[]) =>
+        guardSubscribers(select.call(source, guardSelector(selector), ...rest)),
     },
   )
 }

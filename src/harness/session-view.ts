@@ -1,7 +1,7 @@
 import { EMPTY_LOG } from '../conversation/log-state.js'
 import { viewOf } from '../conversation/view.js'
 import { createViewStore } from '../conversation/view-store.js'
-import { guardSubscribers } from './guarded.js'
+import { guardSubscribers, runGuarded } from './guarded.js'
 import type { Host } from './host.js'
 import type { Tenure } from './tenure.js'
 import type { Session } from './types.js'
@@ -13,8 +13,10 @@ const sessionOfView = new WeakMap<object, Session>()
 export function watchView({ hub, loaded }: Host, tenure: Tenure, session: Session): Session['view'] {
   const state = loaded.get(tenure.id)?.journal.stored
   const store = createViewStore(viewOf(state ?? EMPTY_LOG, hub.draftOf(tenure.id)))
+  // The app's code can also run in here by other ways, such as `inspect` or an atom of its own.
+  const send = (event: Parameters<typeof store.send>[0]) => runGuarded(() => store.send(event))
   const reset = (view: Parameters<typeof createViewStore>[0]) => {
-    if (view.seq > store.getSnapshot().context.seq) store.send({ type: 'reset', view })
+    if (view.seq > store.getSnapshot().context.seq) send({ type: 'reset', view })
   }
   if (!state)
     session.state().then(
@@ -22,7 +24,7 @@ export function watchView({ hub, loaded }: Host, tenure: Tenure, session: Sessio
       () => {},
     )
   tenure.follow({
-    next: (event) => store.send({ type: 'event', event }),
+    next: (event) => send({ type: 'event', event }),
     reloaded: (stored) => reset(viewOf(stored, '')),
   })
 

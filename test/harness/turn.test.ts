@@ -225,7 +225,9 @@ test('the view follows the turn, and subscribers that throw do not affect it', a
     session.events$,
     session.events$.pipe(map((event) => event)),
     session.view,
+    session.view.select(({ status }) => status),
     session.actor,
+    session.actor.select(({ value }) => value.turn),
   ]) {
     const once = source.subscribe(() => {
       once.unsubscribe()
@@ -244,6 +246,18 @@ test('the view follows the turn, and subscribers that throw do not affect it', a
     usage,
     messages: await session.transcript(),
   })
+})
+
+test('a selector or an inspector of the view that throws holds up no session', async () => {
+  const { session, harness } = await start({ model: scriptedModel(() => 'Hello.') })
+  const other = await harness.open('other')
+  const seen = []
+  session.view.select(({ messages }) => messages.at(-1)?.no.such).subscribe(() => {})
+  session.view.select(({ status }) => status).subscribe((status) => seen.push(status))
+  session.view.inspect(({ snapshot }) => snapshot.context.messages.at(-1)?.no.such)
+  const results = await Promise.all([session.send('Hi'), other.send('Hi')])
+  expect(results.map(({ text }) => text)).toEqual(['Hello.', 'Hello.'])
+  expect(seen).toEqual(['running', 'idle'])
 })
 
 test('events gives stored events after a seq, then the reply so far, then live ones', async () => {
