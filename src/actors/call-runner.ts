@@ -9,6 +9,7 @@ import type { Journal } from '../persistence/journal.js'
 import type { OutputLimit, ToolContext } from '../tools/define-tool.js'
 import { noSuchTool, parseInput } from '../tools/input.js'
 import { toContent } from '../tools/output.js'
+import { restoreInput } from '../tools/shown-input.js'
 import type { Trace } from './services.js'
 
 export interface RunnerSetup extends Pick<ToolContext, 'sessionId' | 'meta' | 'sandbox' | 'web'> {
@@ -117,12 +118,8 @@ export class CallRunner {
       const tool = tools.get(call.name)
       if (!tool) throw noSuchTool(tools, call.name)
       const parsed = await parseInput(tool, call)
-      // A default such as the time of day must not make the input differ from the one that was approved.
       const shown = step?.approvals.find((approval) => approval.callId === callId)?.input
-      const input =
-        shown === undefined || JSON.stringify(shown) === JSON.stringify(parsed)
-          ? parsed
-          : structuredClone(shown)
+      const input = shown === undefined ? parsed : restoreInput(parsed, shown)
       signal.throwIfAborted()
       const value = await tool.execute(input, context)
       if (!(value instanceof Delegation)) return end(toContent(value, context.outputLimit))

@@ -6,6 +6,7 @@ import type { ReplyOutput } from '../machines/types.js'
 import type { ModelReply } from '../models/model.js'
 import type { Tool } from '../tools/define-tool.js'
 import { noSuchTool, parseInput } from '../tools/input.js'
+import { showInput } from '../tools/shown-input.js'
 import { type CallRunner, printOf } from './call-runner.js'
 
 type Holds = ReplyOutput['holds']
@@ -49,7 +50,7 @@ export async function planCalls(
           type: 'approval.requested',
           callId,
           name: call.name,
-          input: JSON.parse(JSON.stringify(input)),
+          input: showInput(input),
         })
     } catch (error) {
       const content = messageOf(error) || 'The call failed.'
