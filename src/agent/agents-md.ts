@@ -1,15 +1,12 @@
-import { constants, readlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { firstBytes } from '../conversation/clip.js'
 import { messageOf } from '../conversation/errors.js'
+import { openExactly } from '../sandbox/open-exactly.js'
 import { isWithin, realPath } from '../sandbox/paths.js'
 import { planWalls } from '../sandbox/plan-walls.js'
 import type { SessionSandboxSetup } from '../sandbox/session-sandbox.js'
 import { wallChecks } from '../sandbox/walls.js'
 import { readPromptFile } from './text-file.js'
-
-/** macOS's flag that refuses a symlink anywhere in a path. */
-const O_NOFOLLOW_ANY = 0x20000000
 
 /** The part of the prompt that holds a workspace's AGENTS.md. Whatever is wrong with the file, the turn goes on. */
 export function agentsMdSection(
@@ -36,10 +33,5 @@ function readInsideWalls(path: string, setup: SessionSandboxSetup): string {
   if (!isWithin(walls.workspace, target) || !/\.md$/i.test(target))
     throw new Error('It is a symlink, and its target is not a Markdown file in the workspace.')
   if (wallChecks(walls).whyUnreadable(target, false)) throw new Error('The sandbox hides it.')
-  // A command may swap a folder on the way for a symlink at any moment.
-  const noSymlinks = process.platform === 'darwin' ? O_NOFOLLOW_ANY : constants.O_NOFOLLOW
-  return readPromptFile(target, noSymlinks, (descriptor) => {
-    if (process.platform === 'linux' && readlinkSync(`/proc/self/fd/${descriptor}`) !== target)
-      throw new Error('It was moved while it was being opened.')
-  })
+  return readPromptFile(target, openExactly)
 }

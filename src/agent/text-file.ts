@@ -1,5 +1,6 @@
-import { closeSync, constants, fstatSync, openSync, readdirSync, readSync } from 'node:fs'
+import { closeSync, fstatSync, openSync, readdirSync, readSync } from 'node:fs'
 import { join } from 'node:path'
+import { READ_AT_ONCE } from '../sandbox/open-exactly.js'
 import { decode, encodingOf } from '../tools/files/text-encoding.js'
 
 /** Far more than any prompt should hold. */
@@ -25,12 +26,10 @@ export function findEntry(folder: string, name: string): string | undefined {
   return found && join(folder, found)
 }
 
-/** A file's text as it goes into a prompt: the same whichever editor saved it. `check` sees the open file first. */
-export function readPromptFile(path: string, flags = 0, check?: (descriptor: number) => void): string {
-  // Opening a pipe would otherwise wait for a writer.
-  const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | flags)
+/** A file's text as it goes into a prompt: the same whichever editor saved it. */
+export function readPromptFile(path: string, open = (file: string) => openSync(file, READ_AT_ONCE)): string {
+  const descriptor = open(path)
   try {
-    check?.(descriptor)
     const stats = fstatSync(descriptor)
     if (!stats.isFile()) throw new Error('It is not a regular file.')
     if (stats.size > MOST_BYTES) throw new Error('It is larger than 1 MB. Shorten it.')
@@ -38,8 +37,8 @@ export function readPromptFile(path: string, flags = 0, check?: (descriptor: num
     const bytes = buffer.subarray(0, readSync(descriptor, buffer))
     const encoding = encodingOf(bytes)
     const text = decode(bytes, encoding)
-    if (encoding === 'latin1' || text.includes('\0'))
-      throw new Error('It is not UTF-8 text. Save it as UTF-8.')
+    if (encoding === 'latin1') throw new Error('It is not UTF-8 text. Save it as UTF-8.')
+    if (text.includes('\0')) throw new Error('It holds a NUL character. Remove that, and save it as UTF-8.')
     // A BOM counts as white space.
     return text.replace(/\r\n?/g, '\n').trim()
   } finally {

@@ -65,17 +65,17 @@ export async function branchRecords(
   return [...records.slice(0, end.seq), forked]
 }
 
-/** Writes a whole log as a new session, in one transaction. `prepare` runs first, once the id is known to be free. */
+/** Writes a whole log as a new session, in one transaction. With `source`, it gets a copy of that session's workspace. */
 export async function writeSession(
-  { agent, store }: Host,
+  { agent, store, workspaces }: Host & { workspaces: Workspaces },
   session: NewSession,
   records: readonly LogRecord[],
-  prepare?: () => Promise<void>,
+  source?: string,
 ): Promise<void> {
   const { id } = session
   const exists = new TurnwiseError(
     'session_exists',
-    `Session ${JSON.stringify(id)} exists already. Choose another id with "as".`,
+    `Session ${JSON.stringify(id)} exists already. Choose another id for the new one.`,
   )
   if (await store.info(id)) throw exists
   const options = agent.settings.records ?? {}
@@ -83,7 +83,7 @@ export async function writeSession(
   const { epoch, info } = await store.claim(session)
   try {
     if (info.seq > 0) throw exists
-    await prepare?.()
+    if (source !== undefined) await workspaces.copy(source, id)
     const checkpoint = encodeCheckpoint(id, state, options)
     const commit = {
       id,
@@ -95,6 +95,7 @@ export async function writeSession(
     const [error] = records.length > 0 ? await store.commit([commit], { sync: true }) : []
     if (error) throw storeFailed(error)
   } catch (error) {
+    if (info.seq === 0 && source !== undefined) await workspaces.remove(id).catch(() => {})
     if (info.seq === 0) await store.delete(id, epoch).catch(() => {})
     throw error
   } finally {

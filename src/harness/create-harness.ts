@@ -145,9 +145,7 @@ export async function assembleHarness(options: HarnessOptions): Promise<HarnessP
     async fork(id, { at, as = randomUUID() } = {}) {
       const { meta } = await requireOwn(id)
       const records = await branchRecords(host, id, at)
-      await writeSession(host, { id: checked(as), agent: agent.name, meta }, records, () =>
-        host.workspaces.copy(id, as),
-      )
+      await writeSession(host, { id: checked(as), agent: agent.name, meta }, records, id)
       return harness.open(as)
     },
 

@@ -91,6 +91,11 @@ export async function parseExport(
   let number = 0
   for await (const line of typeof source === 'string' ? source.split(/\r\n?|\n/) : source) {
     number++
+    if (typeof line !== 'string' || line.trim().includes('\n'))
+      throw new TurnwiseError(
+        'invalid_input',
+        "Nothing was imported: each item must be one line of text. For a file, give its text or its handle's readLines().",
+      )
     if (line.trim() === '') continue
     try {
       const value = JSON.parse(line.trim())

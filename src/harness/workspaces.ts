@@ -1,10 +1,10 @@
 import { hash, randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
-
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import type { Agent } from '../agent/define-agent.js'
 import type { SessionIdentity } from '../agent/options.js'
+import { messageOf, TurnwiseError } from '../conversation/errors.js'
 import type { Store } from '../persistence/store.js'
 
 /** Few programs ever copy or remove a workspace, and all would wait for this module to load. */
@@ -40,8 +40,14 @@ export class Workspaces {
 
   async copy(from: string, to: string): Promise<void> {
     const source = this.#chosenFor(from)
-    if (existsSync(source))
-      await (await files()).cp(source, this.#chosenFor(to), { recursive: true, verbatimSymlinks: true })
+    if (!existsSync(source)) return
+    const { copyWorkspace } = await import('../sandbox/copy-workspace.js')
+    // A crash in an earlier fork may have left a part.
+    await this.remove(to)
+    await copyWorkspace(source, this.#chosenFor(to)).catch((cause) => {
+      const message = `The workspace could not be copied, so no fork was made: ${messageOf(cause)}. Mend that, and fork again.`
+      throw new TurnwiseError('store_failed', message, { cause })
+    })
   }
 
   async remove(id: string): Promise<void> {

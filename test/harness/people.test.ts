@@ -1,10 +1,12 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { execFileSync, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
 import { createHarness } from 'turnwise'
 import { calls, gate, says, scriptedModel } from 'turnwise/testing'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import * as z from 'zod'
 import { deferred, filler, said, start, tempFolder, tempStore, tool, untilAborted } from '../support/agent.ts'
 
@@ -45,6 +47,34 @@ describe('approvals', () => {
     const [{ callId, input }] = (await session.send('Go')).approvals
     await session.approve(callId)
     expect(pay.runs).toEqual([input])
+  })
+
+  test('types that JSON lacks are shown in full, and reach the tool as they would with no approval', async () => {
+    let ticks = 0
+    const input = z.object({
+      at: z.any().default(() => new Date(++ticks)),
+      items: z.array(
+        z.object({ id: z.number().default(() => ++ticks), cents: z.string().transform(BigInt) }),
+      ),
+      tags: z.array(z.string()).transform((tags) => new Set(tags)),
+    })
+    const pay = guarded({ input, parameters: { type: 'object' } })
+    const model = scriptedModel([calls('pay', { items: [{ cents: '5' }], tags: ['a'] }), 'Done.'])
+    const { session } = await start({ model, tools: { pay } })
+    ticks = 0
+    const [approval] = (await session.send('Go')).approvals
+    expect(approval.input).toEqual({ at: new Date(1).toJSON(), items: [{ id: 2, cents: '5' }], tags: ['a'] })
+    await session.approve(approval.callId)
+    expect(pay.runs).toEqual([{ at: new Date(1), items: [{ id: 2, cents: 5n }], tags: new Set(['a']) }])
+  })
+
+  test('a call whose shown input cannot be had again does not run', async () => {
+    const pay = guarded({ input: z.object({ n: z.number().transform(() => new Set([Math.random()])) }) })
+    const model = scriptedModel([calls('pay', { n: 1 }), 'Done.'])
+    const { session } = await start({ model, tools: { pay } })
+    await session.approve((await session.send('Go')).approvals[0].callId)
+    expect(pay.runs).toEqual([])
+    expect(said(model.requests[1]).at(-1)).toContain('no longer the one that was approved')
   })
 
   test('a call whose approval function throws does not run', async () => {
@@ -204,6 +234,29 @@ describe('forks, deletion and export', () => {
     expect(readFileSync(store, 'latin1')).not.toContain('a-secret-request')
   })
 
+  test('a fork keeps modes, links and any name, and passes over pipes and files that come and go', async () => {
+    const { session, harness } = await start({ model: reportsTool(), tools: { note: writesNote } })
+    const { workspace } = JSON.parse((await session.send('Go')).text)
+    const outside = tempFolder()
+    writeFileSync(join(outside, 'file'), 'from outside')
+    const setUp = `mkfifo pipe; chmod 751 note; ln -s ${outside} link; echo odd > "$(printf 'caf\\351')"; mkdir a; echo in > a/file`
+    execFileSync('sh', ['-c', setUp], { cwd: workspace })
+    const churn = `const { renameSync: move } = fs; fs.symlinkSync(process.argv[1], 'b'); console.log()
+      for (;;) for (const name of 'ab') { move(name, 'swapped'); move('swapped', name) }`
+    const job = spawn(process.execPath, ['-e', churn, outside], { cwd: workspace })
+    onTestFinished(() => void job.kill())
+    await once(job.stdout, 'data')
+
+    for (let round = 0; round < 30; round++) {
+      const cwd = JSON.parse((await (await harness.fork('s')).send('Again')).text).workspace
+      const look = 'cat caf*; readlink link; find . -type p; find . -type f -exec grep -l outside {} +; true'
+      expect(execFileSync('sh', ['-c', look], { cwd, encoding: 'utf8' })).toBe(`odd\n${outside}\n`)
+      expect(statSync(join(cwd, 'note')).mode & 0o777).toBe(0o751)
+    }
+    job.kill()
+    await once(job, 'exit')
+  })
+
   test("the app's own workspace is never removed", async () => {
     const workspace = tempFolder()
     const { session, harness } = await start({ model: reportsTool(), tools: { note: writesNote }, workspace })
@@ -235,6 +288,8 @@ describe('forks, deletion and export', () => {
 
     for (const [damaged, cause] of [
       [lines.slice(0, -1), /has \d+ of its \d+ records/],
+      [[lines.join('')], /one line of text/],
+      [lines.map((line) => Buffer.from(line)), /one line of text/],
       [lines.slice(1), /line 1: expected the header/],
       [lines.with(3, '{"type":"turn.started"'), /line 4/],
       [lines.toSpliced(2, 1), /line 3: expected seq 2/],
