@@ -9,9 +9,11 @@ import type { CompactionInput } from '../compaction/strategy.js'
 import { type Summarizer, summarizeMessages } from '../compaction/summarizer.js'
 import { applyCompaction } from '../conversation/apply-compaction.js'
 import { messageOf } from '../conversation/errors.js'
+import { modelKey } from '../conversation/model-ref.js'
 import type { CompactionReason } from '../conversation/records.js'
 import { addUsage, NO_USAGE } from '../conversation/usage.js'
 import type { CompactionOutcome } from '../machines/types.js'
+import { ModelError } from '../models/model.js'
 import { usageOf } from './estimated-usage.js'
 import { attemptWith, failureOf } from './failed-attempt.js'
 import { activeModel, type Effect, type Services } from './services.js'
@@ -39,6 +41,7 @@ async function runCompaction(
   await services.journal.committed(signal)
   const outcome: CompactionOutcome = { type: 'compaction.ended', reason, tokensBefore: 0, tokensAfter: 0 }
   let fits = true
+  let turnModel: string | undefined
   try {
     const { compaction } = services.agent.settings
     const { prompt } = await services.kit()
@@ -64,6 +67,7 @@ async function runCompaction(
       return { ...outcome, error: 'The latest message alone does not fit the window.' }
 
     const { summaryModel } = services.agent
+    if (!summaryModel) turnModel = modelKey(model.ref)
     const summarizer: Summarizer = {
       model: services.trace?.model(summaryModel ?? model, reason) ?? summaryModel ?? model,
       window: summaryModel?.ref.contextWindow ?? window,
@@ -104,7 +108,11 @@ async function runCompaction(
     const cutLater = estimateMessages(after.messages.filter(({ role }) => role !== 'user'))
     return { ...outcome, plan, tokensAfter, futile: tokensAfter - cutLater > limit || undefined }
   } catch (error) {
-    const setback = { ...attemptWith(failureOf(error)), fits }
+    const setback = {
+      ...attemptWith(failureOf(error)),
+      fits,
+      model: error instanceof ModelError ? turnModel : undefined,
+    }
     return { ...outcome, setback, error: messageOf(error) || 'The strategy failed, and gave no reason.' }
   }
 }

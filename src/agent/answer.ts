@@ -7,7 +7,7 @@ export async function parseAnswer(
   text: string,
 ): Promise<{ output: unknown } | { fault: string }> {
   try {
-    const json = text.trim().replace(/^```(?:json)?\n([\s\S]*)```$/i, '$1')
+    const json = text.trim().replace(/^```(?:json)?\s([\s\S]*)```$/i, '$1')
     const { data, error } = await schema.safeParseAsync(JSON.parse(json))
     return error ? { fault: z.prettifyError(error) } : { output: data }
   } catch (error) {

@@ -111,8 +111,8 @@ export type Entry =
   | { type: 'retry.granted'; retryAt: number }
   | { type: 'notice'; reason: 'loop' | 'correction'; text: string }
   | { type: 'tool.started'; callId: string; safe?: true }
-  /** The call is back in line: it never began, it is safe to repeat, or it waits for approvals. */
-  | { type: 'tool.suspended'; callId: string }
+  /** The call is back in line: it never began, it is safe to repeat, or its subagent has `spent` this and waits for approvals. */
+  | { type: 'tool.suspended'; callId: string; spent?: Usage }
   | ({ type: 'tool.ended' } & CallResult)
   /** `via` is the call that passed this approval up from a subagent. */
   | ({ type: 'approval.requested'; via?: string } & Approval)

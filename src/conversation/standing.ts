@@ -1,5 +1,6 @@
 import type { Progress } from './progress.js'
 import type { CallProgress, TurnProgress } from './turn-progress.js'
+import { addUsage, type Usage } from './usage.js'
 
 /** `'running'` has work to do, and `'waiting'` has none until a person answers. */
 export type SessionStatus = 'idle' | 'running' | 'waiting'
@@ -19,6 +20,10 @@ export function startableCalls(turn: TurnProgress | undefined): CallProgress[] {
 
 export const waitsForApproval = (turn: TurnProgress | undefined): boolean =>
   turn?.phase === 'tools' && startedCalls(turn).length === 0 && startableCalls(turn).length === 0
+
+/** A turn's usage, with that of the subagents that have not ended. */
+export const usageSoFar = ({ calls, usage }: TurnProgress): Usage =>
+  calls.reduce((sum, { status, spent }) => (status === 'ended' ? sum : addUsage(sum, spent)), usage)
 
 export function statusOf({ turn, queue }: Progress): SessionStatus {
   if (waitsForApproval(turn)) return 'waiting'

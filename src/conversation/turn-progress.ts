@@ -11,6 +11,8 @@ export interface CallProgress {
   awaiting: string[]
   /** It has run before, in part: it is safe to replay, or it is a subagent that waits for approvals. */
   hasBegun?: boolean
+  /** What its subagent had used when it last waited. The turn's usage takes that in when the call ends. */
+  spent?: Usage
   print?: string
 }
 
@@ -93,7 +95,7 @@ export function advanceTurn(before: TurnProgress, entry: Entry): TurnProgress {
     case 'tool.started':
       return withCall(turn, entry.callId, ({ safe }) => ({ status: 'started', hasBegun: safe }))
     case 'tool.suspended':
-      return withCall(turn, entry.callId, () => ({ status: 'pending' }))
+      return withCall(turn, entry.callId, ({ spent }) => ({ status: 'pending', spent: entry.spent ?? spent }))
     case 'tool.ended':
       return endStepIfDone(
         withCall({ ...turn, steps: turn.steps + (entry.steps ?? 0) }, entry.callId, () => ({

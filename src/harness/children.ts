@@ -31,7 +31,7 @@ export class Children {
   async run({ name, prompt }: Delegation, callId: string, signal: AbortSignal): Promise<DelegationOutcome> {
     const { journal } = this.parent
     const answered = journal.state.conversation.step?.approvals.filter(({ via }) => via === callId) ?? []
-    const suspended: ToolOutcome = { type: 'tool.suspended', callId }
+    const suspended = { type: 'tool.suspended', callId } as const
     try {
       return await this.#withChild(name, callId, async (child) => {
         signal.addEventListener('abort', () => child.cancel().catch(() => {}))
@@ -43,7 +43,7 @@ export class Children {
         const requests = (result.approvals ?? []).map(
           (approval): ToolOutcome => ({ type: 'approval.requested', ...approval, via: callId }),
         )
-        return [...requests, suspended]
+        return [...requests, { ...suspended, spent: result.usage }]
       })
     } catch (error) {
       if (error === this.#stoppedBy) return [suspended]

@@ -4,7 +4,7 @@ import { openApprovals } from '../conversation/conversation.js'
 import { resultOfRecord } from '../conversation/fold.js'
 import type { LogState } from '../conversation/log-state.js'
 import type { RecordOf, TurnResult } from '../conversation/records.js'
-import { waitsForApproval } from '../conversation/standing.js'
+import { usageSoFar, waitsForApproval } from '../conversation/standing.js'
 import { NO_USAGE } from '../conversation/usage.js'
 
 export type Ending = RecordOf<'turn.ended' | 'message.withdrawn'>
@@ -30,7 +30,7 @@ export function waitingResult({ conversation, progress: { turn } }: LogState): T
   return {
     status: 'waiting',
     text: conversation.answer.text,
-    usage: turn.usage,
+    usage: usageSoFar(turn),
     approvals: structuredClone(openApprovals(conversation)),
   }
 }

@@ -1,7 +1,7 @@
 import type { TurnError } from '../conversation/errors.js'
 import type { CompactionReason, Entry, Recovery } from '../conversation/records.js'
 import { REPEATS_TO_STOP, REPEATS_TO_WARN } from '../conversation/repeats.js'
-import { startableCalls, startedCalls, waitsForApproval } from '../conversation/standing.js'
+import { startableCalls, startedCalls, usageSoFar, waitsForApproval } from '../conversation/standing.js'
 import { NO_USAGE, totalTokens } from '../conversation/usage.js'
 import { failedAttempt, type Moment, outputOf, sent } from './payloads.js'
 import { backoffMs, MAX_RESUMES } from './settings.js'
@@ -30,9 +30,10 @@ function endTurn(
 ): Entry[] {
   const results = (turn?.calls ?? [])
     .filter((call) => call.status !== 'ended')
-    .map((call) =>
-      errorResult(call.callId, call.status === 'started' || call.hasBegun ? OUTCOME_UNKNOWN : NEVER_RAN),
-    )
+    .map(({ callId, status, hasBegun, spent }) => ({
+      ...errorResult(callId, status === 'started' || hasBegun ? OUTCOME_UNKNOWN : NEVER_RAN),
+      ...(spent && { usage: spent }),
+    }))
   const report: Entry[] = compacting
     ? [
         {
@@ -45,7 +46,7 @@ function endTurn(
       ]
     : []
   const ending: Entry[] = turn
-    ? [{ type: 'turn.ended', status, usage: turn.usage, ...(error && { error }) }]
+    ? [{ type: 'turn.ended', status, usage: usageSoFar(turn), ...(error && { error }) }]
     : []
   return [...results, ...report, ...ending]
 }
@@ -169,6 +170,10 @@ const compaction = {
         retryAt: retryTime(moment.context, setback as FailedAttempt),
       },
     ]
+  },
+  useFallbackToCompact: (moment) => {
+    const { model, failure } = outputOf(moment, 'compact').setback as FailedAttempt
+    return [{ type: 'reply.discarded', model, error: failure, next: 'fallback' }]
   },
   retryCompaction: () => [{ type: 'compaction.retried' }],
   startSummary: (moment) => {

@@ -5,7 +5,7 @@ import { waitsForApproval } from '../conversation/standing.js'
 import { totalTokens } from '../conversation/usage.js'
 import { failedAttempt, type Moment, outputOf, sent } from './payloads.js'
 import { MAX_CORRECTIONS, MAX_RESUMES } from './settings.js'
-import type { TurnContext, TurnEvent } from './types.js'
+import type { FailedAttempt, TurnContext, TurnEvent } from './types.js'
 
 type Guard = (moment: Moment) => boolean
 
@@ -45,6 +45,15 @@ function canRetry({ turn, settings: { retry } }: TurnContext, failure: ModelFail
     failure.kind === 'output_cap' ||
     (failure.kind === 'transient' && (failure.retryAfterMs ?? 0) <= retry.maxWaitMs)
   )
+}
+
+const canFallBack = ({ turn, settings }: TurnContext, failure: ModelFailure): boolean =>
+  !!turn && failure.kind !== 'overflow' && turn.fallback < settings.fallbacks
+
+/** Why a compaction threw, if the turn cannot go on without it. A call that fits is never stalled by one. */
+function blockingSetback(moment: Moment): FailedAttempt | undefined {
+  const { setback, reason } = outputOf(moment, 'compact')
+  return reason === 'overflow' || !setback?.fits ? setback : undefined
 }
 
 /** Messages, and the routing of a resumed session. */
@@ -114,10 +123,13 @@ const compaction = {
       isWorthTrying(moment)
     )
   },
-  // A call that fits goes ahead instead, so that a failing summary never stalls it.
   mustRetryCompaction: (moment) => {
-    const { setback, reason } = outputOf(moment, 'compact')
-    return !!setback && (reason === 'overflow' || !setback.fits) && canRetry(moment.context, setback.failure)
+    const setback = blockingSetback(moment)
+    return !!setback && canRetry(moment.context, setback.failure)
+  },
+  summaryNeedsFallback: (moment) => {
+    const setback = blockingSetback(moment)
+    return !!setback?.model && canFallBack(moment.context, setback.failure)
   },
   overflowRemains: (moment) =>
     moment.context.compacting === 'overflow' && !wasApplied(outputOf(moment, 'compact')),
@@ -138,9 +150,7 @@ const model = {
     ['overflow', 'too_large'].includes(failedAttempt(moment).failure.kind) &&
     !moment.context.turn?.call.overflowed,
   canRetry: (moment) => canRetry(moment.context, failedAttempt(moment).failure),
-  hasFallback: (moment) =>
-    failedAttempt(moment).failure.kind !== 'overflow' &&
-    (moment.context.turn?.fallback ?? 0) < moment.context.settings.fallbacks,
+  hasFallback: (moment) => canFallBack(moment.context, failedAttempt(moment).failure),
   hookSaysRetry: (moment) => outputOf(moment, 'askErrorHook').retry,
 } satisfies Record<string, Guard>
 

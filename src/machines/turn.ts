@@ -108,6 +108,11 @@ export const turnMachine = turnSetup.createMachine({
             input: ({ context }) => ({ reason: context.compacting ?? 'manual' }),
             onDone: [
               { guard: 'mustRetryCompaction', target: 'retrying', actions: 'delayCompaction' },
+              {
+                guard: 'summaryNeedsFallback',
+                target: 'preparing',
+                actions: ['recordCompaction', 'useFallbackToCompact'],
+              },
               { guard: 'overflowRemains', target: 'handlingError', actions: 'recordCompaction' },
               { guard: 'hasTurn', target: 'preparing', actions: 'recordCompaction' },
               { target: 'finishing', actions: 'recordCompaction' },

@@ -77,7 +77,7 @@ export interface Verdict extends FailedAttempt {
 /** What became of started calls. */
 export type ToolOutcome = EntryOf<'tool.ended' | 'tool.suspended' | 'approval.requested'>
 
-/** `setback` is why it threw, and whether the request fits the window all the same. */
+/** `setback` is why it threw, and whether the request fits the window all the same. It has a `model` if the turn's own failed. */
 export type CompactionOutcome = EntryOf<'compaction.ended'> & { setback?: FailedAttempt & { fits: boolean } }
 
 /** What `summarize` gives: a plan for later, or the report of a failure. */

@@ -2,6 +2,7 @@ import type { Sandbox } from './sandbox.js'
 
 /** A command that runs on after the call that started it. */
 export interface Job {
+  readonly startedAt: number
   readonly running: boolean
   readonly ended: Promise<void>
   stop(): Promise<void>

@@ -68,7 +68,7 @@ test('approvals pass up through two levels and a restart, and answers pass down'
 test.each([
   ['runs', { approval: false }],
   ['waits for approval', { approval: true }],
-])('it is cancelled with its parent while it %s', async (_, options) => {
+])('it is cancelled with its parent while it %s, and what it used counts', async (_, options) => {
   const work = tool(untilAborted, options)
   const { session, harness, events } = await start({
     model: delegates(),
@@ -81,6 +81,10 @@ test.each([
     .poll(() => events.filter(({ type }) => type === 'turn.ended').map(({ status }) => status))
     .toEqual(['cancelled', 'cancelled'])
   expect(await statusOfChildren(harness)).toEqual(['idle'])
+  const replies = events.filter(({ type }) => type === 'reply.ended')
+  const inputTokens = replies[0].usage.inputTokens + replies[1].usage.inputTokens
+  for (const { usage } of [await turn, await session.settled(), session.view.getSnapshot().context])
+    expect(usage).toMatchObject({ inputTokens })
 })
 
 test.each([

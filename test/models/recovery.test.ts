@@ -136,6 +136,16 @@ describe('fallback', () => {
     expect((await session.send('Hi')).error.code).toBe('auth')
   })
 
+  test('takes over when the summary that the call needs cannot be had from the first model', async () => {
+    const options = { contextWindow: 3000, summaries: () => fails({ status: 503 }) }
+    const model = scriptedModel(['Noted.'], options)
+    const spare = scriptedModel(['From the spare.'], { id: 'spare' })
+    const { session } = await start({ model, fallback: [spare] })
+    await session.send('one '.repeat(1800))
+    expect((await session.send('two '.repeat(1800))).text).toBe('From the spare.')
+    expect([model.turnRequests.length, spare.rejections]).toEqual([1, []])
+  })
+
   test('with a smaller window gets a context that fits it', async () => {
     const model = scriptedModel(['Noted.', 'Noted.', failure(402, {})])
     const spare = scriptedModel(['Fits.'], { id: 'spare', contextWindow: 3000, enforceWindow: true })
@@ -218,8 +228,8 @@ describe('limits', () => {
 describe('output', () => {
   const output = z.object({ count: z.number() })
 
-  test('an answer is parsed and checked, also when read after a restart', async () => {
-    const model = scriptedModel([calls('echo'), '```json\n{"count":3}\n```'])
+  test.each(['\n', '\r\n'])('an answer with %j is parsed and checked, also after a restart', async (end) => {
+    const model = scriptedModel([calls('echo'), ['```json', '{"count":3}', '```'].join(end)])
     const store = tempStore()
     const { session, harness } = await start({ model, output }, { store })
     expect((await session.send('Count')).output).toEqual({ count: 3 })

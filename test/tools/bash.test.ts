@@ -48,6 +48,9 @@ describe.each([...walled, 'host'])('%s', (backend) => {
       jobOf(await bash('sleep 601', { background: true })),
     ]
     expect(await call('bash', { job: waiter })).toContain('is running')
+    const wait = () => call('bash', { job: waiter, timeout: 0.2 })
+    // Equal results would count as a loop.
+    expect(await wait()).not.toBe(await wait())
     await bash('touch go')
     expect(await call('bash', { job: waiter, timeout: 30 })).toBe(
       `went\n[exit code 0]\n[Job ${waiter} has ended.]`,

@@ -162,7 +162,9 @@ function summaryEvent(
 ): AnyEventObject {
   const report = { type: 'compaction.ended', reason, tokensBefore: 2, tokensAfter: 1 } as const
   const outcome =
-    word === 'ok' ? undefined : { ...report, error: 'It failed.', setback: { ...attempt(word), fits: true } }
+    word === 'ok'
+      ? undefined
+      : { ...report, error: 'It failed.', setback: { ...attempt(word), fits: true, model: 'scripted' } }
   const plan = { ...cutAtLatestStep(conversation.messages), summary: `As of ${seq}` }
   return reason === 'background'
     ? done('summarize', outcome ?? { type: 'summary.ready', plan })

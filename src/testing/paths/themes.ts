@@ -52,7 +52,7 @@ export const THEMES: Theme[] = (
     { 'the server is busy': 1, 'the app asks for a compaction': 1, 'measuring fails': 1 },
     {
       'the context overflows': 2,
-      'the compaction fails': 1,
+      'the compaction fails': 2,
       'onModelError retries': 1,
       'onModelError gives up': 1,
     },

@@ -25,7 +25,10 @@ export function lostJobs(context: ToolContext): string[] {
 export async function checkJob(id: string, action: { stop?: boolean; waitMs: number }, context: ToolContext) {
   const jobs = jobsOf(context.sandbox)
   const job = jobs.get(id)
-  if (!job) throw new Error(`${gone(id)} Running now: ${[...jobs.keys()].join(', ') || 'none'}.`)
+  if (!job)
+    throw new Error(
+      `${context.log.jobs().includes(id) ? gone(id) : `Job ${id} is gone, or never was.`} Running now: ${[...jobs.keys()].join(', ') || 'none'}.`,
+    )
   if (action.stop) await job.stop()
   else if (action.waitMs > 0) {
     const waiting = new AbortController()
@@ -36,7 +39,11 @@ export async function checkJob(id: string, action: { stop?: boolean; waitMs: num
   const { running } = job
   if (!running) jobs.delete(id)
   noteJobs(context)
-  const state = running ? `is running. Poll it with job: "${id}"; add stop: true to end it` : 'has ended'
+  // The time makes each wait's result new, so that waiting for a quiet job is not taken for a loop.
+  const age = action.waitMs > 0 ? `, after ${((Date.now() - job.startedAt) / 1000).toFixed(1)} s` : ''
+  const state = running
+    ? `is running${age}. Poll it with job: "${id}"; add timeout to wait for its end, or stop: true to end it`
+    : 'has ended'
   return `${await job.report(context.outputLimit)}\n[Job ${id} ${state}.]`.replace(/^\n/, '')
 }
 

@@ -19,6 +19,7 @@ export class Command implements Job {
   private readonly stopping = new AbortController()
   private output = { stdout: new Output(), stderr: new Output() }
 
+  readonly startedAt = Date.now()
   /** Settles, and never rejects, once no process of it is left. */
   readonly ended: Promise<void>
   /** How it ended. */
