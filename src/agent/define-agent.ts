@@ -1,8 +1,8 @@
 import { checkBackgroundLine } from '../compaction/budget.js'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
-import type { Meta } from '../conversation/messages.js'
 import type { Model } from '../models/model.js'
 import { resolveModel } from '../models/resolve.js'
+import type { SessionInfo } from '../persistence/store.js'
 import { builtins } from '../tools/builtins.js'
 import type { Tool } from '../tools/define-tool.js'
 import { jsonSchemaOf } from '../tools/descriptor.js'
@@ -25,7 +25,7 @@ export interface Agent<Output = unknown> {
   readonly tools: ReadonlyMap<string, Tool>
   readonly subagents: ReadonlyMap<string, Agent>
   /** Set by the command line: this agent under the restrictions that one session began with. */
-  forSession?(meta: Meta): Agent
+  forSession?(session: SessionInfo): Agent
 }
 
 /** Declares an agent. It throws on a wrong or unknown option, and has no other effect. */

@@ -1,12 +1,12 @@
 import { randomBytes } from 'node:crypto'
-import { resolve } from 'node:path'
-import type { Meta } from '../conversation/messages.js'
-import { modelKey } from '../conversation/model-ref.js'
+import type { Agent } from '../agent/define-agent.js'
+import { type ModelRef, modelKey } from '../conversation/model-ref.js'
 import type { Harness, Session } from '../harness/types.js'
+import { modelFromRef } from '../models/resolve.js'
 import type { SessionInfo } from '../persistence/store.js'
 import { misuse } from './failure.js'
 import type { SessionFlags } from './flags.js'
-import { chooseFolder, storedRestrictions } from './restrictions.js'
+import { storedRestrictions } from './restrictions.js'
 import { shellWord } from './terminal-text.js'
 
 export const newSessionId = (): string => randomBytes(5).toString('hex')
@@ -44,26 +44,23 @@ export async function openSession(
   notify: (line: string) => void,
 ): Promise<Session> {
   const { model, settings } = harness.agent
-  const { workspace } = settings
-  const meta: Meta = typeof workspace === 'string' ? { workspace: resolve(workspace) } : {}
-  const stored = await harness.read(id).then(
-    (reader) => reader.info(),
-    () => undefined,
-  )
-  if (stored && flags.workspace === undefined) checkFolder(stored, meta)
-  const session = await harness.open(id, { meta })
-  if (stored) for (const line of restrictionNotices(stored, flags)) notify(line)
+  const stored = await harness.read(id).catch(() => undefined)
+  const info = await stored?.info()
+  if (stored && info?.status !== 'idle') checkModel(harness.agent, (await stored.state()).model)
+  const session = await harness.open(id)
+  if (info) for (const line of restrictionNotices(info, flags)) notify(line)
   if (flags.model !== undefined && modelKey((await session.state()).model) !== modelKey(model.ref))
     await session.setModel(settings.model)
   return session
 }
 
-/** Opening goes on with an unfinished turn, whose calls must not land in another folder by an oversight. */
-function checkFolder({ id, status, meta }: SessionInfo, here: Meta): void {
-  const began = meta.workspace
-  if (status === 'idle' || typeof began !== 'string' || began === (here.workspace ?? began)) return
+/** An unfinished turn keeps its model, and would fail for good if it went on without it. */
+function checkModel({ model, models }: Agent, needed: ModelRef): void {
+  const isListed = [model, ...models].some(({ ref }) => modelKey(ref) === modelKey(needed))
+  if (isListed || needed.api === 'ai-sdk' || modelFromRef(needed)) return
+  const rest = needed.baseURL === undefined ? "set its provider's key" : "its server's --base-url"
   throw misuse(
-    `Session ${shellWord(id)} has an unfinished turn, and began in another folder. ${chooseFolder(began)}`,
+    `This session has an unfinished turn on ${modelKey(needed)}. Give --model ${shellWord(needed.id)}, and ${rest}.`,
   )
 }
 

@@ -1,9 +1,11 @@
-import { join, resolve, sep } from 'node:path'
+import { resolve } from 'node:path'
 import * as z from 'zod'
 import type { Agent } from '../agent/define-agent.js'
 import type { Meta } from '../conversation/messages.js'
 import type { SessionHost } from '../harness/types.js'
+import type { SessionInfo } from '../persistence/store.js'
 import { sandboxOptions } from '../sandbox/options.js'
+import { isWithin } from '../sandbox/paths.js'
 import { misuse } from './failure.js'
 import type { AgentFlags } from './flags.js'
 import { shellWord } from './terminal-text.js'
@@ -32,33 +34,50 @@ function whatIsSet(values: object): Meta | undefined {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined
 }
 
-export const chooseFolder = (began: string): string =>
-  `Add --workspace ${shellWord(began)} to go on there, or --workspace . to go on here.`
+const folderOf = ({ settings: { workspace } }: Agent): string | undefined =>
+  typeof workspace === 'string' ? resolve(workspace) : undefined
 
-/** A host whose new sessions keep the restrictions among these flags. */
-export function storingRestrictions<Host extends SessionHost>(host: Host, flags: AgentFlags): Host {
+/** Neither an unfinished turn's calls nor a wider reach may come to another folder by an oversight. */
+function checkFolder(
+  { id, status, meta: { workspace: began } }: SessionInfo,
+  here: string | undefined,
+): void {
+  if (typeof began !== 'string' || here === undefined || began === here) return
+  const isWider = isWithin(here, began)
+  if (!isWider && status === 'idle') return
+  const fault = isWider
+    ? 'began in a folder inside this one'
+    : 'has an unfinished turn, and began in another folder'
+  throw misuse(
+    `Session ${shellWord(id)} ${fault}. Add --workspace ${shellWord(began)} to go on there, or --workspace . to go on here.`,
+  )
+}
+
+/** A host whose new sessions keep their folder, and the restrictions among these flags. */
+export function storingRestrictions<Host extends SessionHost>(
+  host: Host,
+  flags: AgentFlags & { concurrency?: number },
+): Host {
   const { ask, deny } = flags
   const sandbox = flags.sandbox === 'host' ? undefined : flags.sandbox
   const commandLine = whatIsSet({ ask, deny, sandbox, agent: flags.agent && resolve(flags.agent) })
-  const kept = whatIsSet({ commandLine, workspace: flags.workspace && resolve(flags.workspace) })
+  // The current folder of a node that only takes requests says nothing of where the work is done.
+  const knowsFolder = flags.concurrency !== 0 || flags.workspace !== undefined
+  const kept = whatIsSet({ commandLine, workspace: knowsFolder ? folderOf(host.agent) : undefined })
   const open: SessionHost['open'] = (id, options) => host.open(id, { meta: { ...options?.meta, ...kept } })
   return { ...host, open }
 }
 
 /** The agent under the flags' restrictions, and in each session under those that it began with too. */
 export function restricted(agent: Agent, flags: AgentFlags): Agent {
-  const forSession = (meta: Meta): Agent => {
-    const stored = storedRestrictions(meta)
+  const forSession = (session: SessionInfo): Agent => {
+    const stored = storedRestrictions(session.meta)
     if (stored.agent !== undefined && flags.agent === undefined)
       throw misuse(
         `This session began with an agent, whose rules would be lost. Add --agent ${shellWord(stored.agent)}`,
       )
-    const { sandbox, workspace } = agent.settings
-    const began = meta.workspace
-    const here =
-      flags.workspace === undefined && typeof workspace === 'string' && join(resolve(workspace), sep)
-    if (here && typeof began === 'string' && began.startsWith(here) && began !== here)
-      throw misuse(`This session began in a folder inside this one. ${chooseFolder(began)}`)
+    if (flags.workspace === undefined) checkFolder(session, folderOf(agent))
+    const { sandbox } = agent.settings
     const { sandbox: earlier = 'host' } = stored
     const keepsEarlier =
       !flags.sandbox && typeof sandbox.backend === 'string' && STRENGTH[earlier] > STRENGTH[sandbox.backend]

@@ -21,7 +21,7 @@ export async function loadSession(host: Host, request: LoadRequest): Promise<Loa
     const skipped: [seq: number, reason: string][] = []
     const onSkip = (seq: number, reason: string) => skipped.push([seq, reason])
     const loaded = await loadState(store, id, { ...agent.settings.records, onSkip }).catch(asStoreFault)
-    const itsHost = agent.forSession ? { ...host, agent: agent.forSession(meta) } : host
+    const itsHost = agent.forSession ? { ...host, agent: agent.forSession(claim.info) } : host
     const place = await placeOf(itsHost, id, meta)
     host.checkOpen()
     const session = new LoadedSession(itsHost, request, claim, loaded, place)

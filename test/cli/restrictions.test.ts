@@ -117,6 +117,29 @@ test('a server does not resume a turn in a wider folder than it began in', async
   expect(model.requests).toHaveLength(1)
 })
 
+test("a server's unfinished turn goes on in no other folder, through run or another server", async () => {
+  const [began, other] = [tempFolder(), tempFolder()]
+  const { flags, model } = await served((_, index) => (index === 0 ? new Promise(() => {}) : write))
+  const args = ['--store', join(tempFolder(), 'shared.db'), ...flags]
+  const env = { TURNWISE_TOKEN: 'a-token-that-is-long-enough' }
+  const first = startTurnwise(['serve', '--port', '0', ...args], { cwd: began, env })
+  const url = await vi.waitFor(() => /http\S+/.exec(first.output.stdout)[0], WAIT)
+  await fetch(`${url}/sessions/a/messages`, {
+    method: 'POST',
+    headers: { authorization: `Bearer ${env.TURNWISE_TOKEN}`, 'content-type': 'application/json' },
+    body: '{"content":"Go"}',
+  })
+  await vi.waitFor(() => expect(model.requests).toHaveLength(1), WAIT)
+  first.child.kill('SIGKILL')
+  await first.ended
+
+  const refusal = expect.stringContaining(`another folder. Add --workspace ${began}`)
+  expect(await turnwise(['run', ...args], { cwd: other })).toMatchObject({ code: 2, stderr: refusal })
+  const { output } = startTurnwise(['serve', '--port', '0', ...args], { cwd: other })
+  await vi.waitFor(() => expect(output.stderr).toEqual(refusal), WAIT)
+  expect(model.requests).toHaveLength(1)
+})
+
 test('--ask holds in a fork, and in an import of it', async () => {
   const cwd = tempFolder()
   const { flags } = await served(['One.', write])
