@@ -29,7 +29,7 @@ export async function loadPgBoss(): Promise<typeof PgBoss> {
   if (major < 22 || (major === 22 && minor < 12))
     throw new TurnwiseError(
       'invalid_option',
-      `A cluster needs Node 22.12 or later, for pg-boss, and this is Node ${process.versions.node}. Upgrade Node, or use createHarness, which can use Postgres on its own.`,
+      `A cluster needs Node 22.12 or later, for pg-boss, and this is Node ${process.versions.node}. Upgrade Node. Without a cluster, createHarness and turnwise run can use Postgres on this one.`,
     )
   return (await importPeer('pg-boss', import('pg-boss'))).PgBoss
 }

@@ -1,9 +1,10 @@
-import { readdirSync } from 'node:fs'
+import { readdirSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { calls, fails, gate, says } from 'turnwise/testing'
 import { describe, expect, test } from 'vitest'
 import { filler, said, tempFolder } from '../support/agent.js'
 import { hasProgram } from '../support/programs.js'
-import { served, turnwise } from './command.js'
+import { served, startTurnwise, turnwise } from './command.js'
 import { inTerminal } from './terminal.js'
 
 const IDLE = /context .* · scripted\n>$/
@@ -57,6 +58,39 @@ describe.skipIf(!hasProgram('tmux'))('in a real terminal', () => {
     expect(said(model.requests[1]).at(-2)).toContain('yes, but not a')
   })
 
+  test('what was typed before a call was shown does not answer it, and comes back', async () => {
+    const held = gate()
+    const script = [calls('bash', { command: 'touch a' }, { before: held }), 'Done.']
+    const { enter, type, shows, cwd } = await chat(script, { args: ['--ask', 'bash'] })
+
+    enter('Go')
+    await held.reached
+    type('y')
+    await shows(/> y$/)
+    held.open()
+    await shows(/Allow\?$/)
+    enter('n')
+
+    await shows(/Done\.[\s\S]*\n> y$/)
+    expect(readdirSync(cwd)).toEqual(['.turnwise'])
+  })
+
+  test('it goes on after Ctrl-Z and fg', async () => {
+    const cwd = tempFolder()
+    const { flags } = await served(['Still here.'])
+    const { enter, press, shows } = inTerminal(['chat', ...flags], {
+      cwd,
+      afterwards: 'touch away; fg >/dev/null',
+    })
+    await shows(IDLE)
+
+    press('C-z')
+    await expect.poll(() => readdirSync(cwd)).toContain('away')
+    enter('Hello')
+
+    await shows('Still here.')
+  })
+
   test('Ctrl-C cancels a running tool, a failed turn says why, and the chat goes on until Ctrl-D', async () => {
     const refusal = fails({ status: 401, body: { error: { message: 'No such key' } } })
     const { enter, press, shows } = await chat([
@@ -94,12 +128,12 @@ describe.skipIf(!hasProgram('tmux'))('in a real terminal', () => {
   test('a paste of several lines is one message', async () => {
     const { paste, press, shows, model } = await chat(['Got it.'])
 
-    paste('one\n\ttwo\n\nthree')
+    paste('/help one\n\ttwo\n\nthree')
     await shows(/three$/)
     press('Enter')
     await shows('Got it.')
 
-    expect(model.requests.map(said)).toEqual([['user: one\n\ttwo\n\nthree']])
+    expect(model.requests.map(said)).toEqual([['user: /help one\n\ttwo\n\nthree']])
   })
 
   test('leaving in mid-turn loses nothing: the next chat finishes it', async () => {
@@ -168,4 +202,43 @@ test('/compact, /model and /fork change what the model gets', async () => {
 
   await turnwise(['run', 'Back', '--session', 'copy', ...flags], { cwd })
   expect(model.turnRequests[3].model).toBe('scripted')
+})
+
+test('a turn that waits on a changed model goes on with the printed command, and is not lost without it', async () => {
+  const cwd = tempFolder()
+  const { flags, model } = await served([calls('bash', { command: 'true' }), 'Done.'])
+  const args = ['chat', '--ask', 'bash', '--session', 's', ...flags]
+
+  const first = await turnwise(args, { cwd, input: '/model other\nGo\n' })
+  expect(first.code).toBe(3)
+  expect(await turnwise(args, { cwd, input: 'y\n' })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Give --model other'),
+  })
+  const printed = /To go on: turnwise (.*)/.exec(first.stdout)[1].split(' ')
+
+  expect(await turnwise(printed, { cwd, input: 'y\n' })).toMatchObject({ code: 0 })
+  expect(model.requests.map((request) => request.model)).toEqual(['other', 'other'])
+})
+
+test('what happens while a session opens and changes its model is shown', async () => {
+  const cwd = tempFolder()
+  const { url, model } = await served((_, index) => (index === 0 ? new Promise(() => {}) : 'Done.'))
+  const [first, other] = ['first', 'other'].map((id) => ({ id, baseURL: url, contextWindow: 50_000 }))
+  writeFileSync(
+    join(cwd, 'agent.mjs'),
+    `export default ${JSON.stringify({ model: first, models: [first, other] })}`,
+  )
+  const args = ['chat', '--agent', 'agent.mjs', '--session', 's', '--model', 'first']
+  const { child, ended } = startTurnwise(args, { cwd, input: '/model other\nGo\n' })
+  await expect.poll(() => model.requests).toHaveLength(1)
+  child.kill('SIGKILL')
+  await ended
+
+  expect((await turnwise(args, { cwd, input: '' })).stdout).toContain('Resuming an unfinished turn.\nDone.')
+})
+
+test('from a pipe, a failed turn gives its exit code', async () => {
+  const { flags } = await served([fails({ status: 401 })])
+  expect(await turnwise(['chat', ...flags], { input: 'Go\n' })).toMatchObject({ code: 1 })
 })

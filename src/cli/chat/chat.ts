@@ -1,3 +1,4 @@
+import type { SessionEvent } from '../../conversation/events.js'
 import { textOf } from '../../conversation/messages.js'
 import { agentFromFlags } from '../agent-from-flags.js'
 import { EXIT } from '../failure.js'
@@ -23,19 +24,23 @@ export async function chat(flags: SessionFlags): Promise<void> {
 
   await stopper.exitAfter(async () => {
     const id = await chooseSession(harness, flags)
+    const missed: SessionEvent[] = []
+    const opening = harness.events$.subscribe((event) => event.sessionId === id && missed.push(event))
     const session = await openSession(harness, id, flags, (line) => screen.line(line, 'dim'))
     conversation.session = session
     stopper.resumeCommand = () =>
-      conversation.view.seq > 0 ? sameCommand('chat', flags, conversation.session.id) : undefined
+      conversation.view.seq > 0 ? sameCommand('chat', conversation.flags, conversation.session.id) : undefined
     greet(conversation)
-    await conversation.follow(session)
+    opening.unsubscribe()
+    await conversation.follow(session, missed)
     handleCtrlC(conversation)
     for await (const { text } of screen.messages) {
       const handling = handle(conversation, text).catch((error) => conversation.complain(error))
       if (!screen.isInteractive) await handling.then(() => conversation.session.settled())
     }
-    if (!screen.isInteractive) await conversation.session.settled()
-    return stopper.stop(EXIT.completed)
+    if (screen.isInteractive) return stopper.stop(EXIT.completed)
+    await conversation.session.settled()
+    return stopper.stop(EXIT[conversation.view.status === 'waiting' ? 'waiting' : conversation.lastEnding])
   })
 }
 

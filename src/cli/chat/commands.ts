@@ -12,6 +12,8 @@ interface ChatCommand {
   run(chat: Conversation, words: string[]): unknown
 }
 
+const NO_MODEL_SETTINGS = { api: undefined, contextWindow: undefined, maxOutputTokens: undefined }
+
 const KEYS = `
 Type while the agent works to steer it. Ctrl-C cancels the turn, and Ctrl-D leaves.
 End a line with \\ to add another.`
@@ -40,9 +42,11 @@ export const COMMANDS: Record<string, ChatCommand> = {
         )
       }
       // The settings that flags gave belong to the first model, or to its server.
-      const inherited = flags.baseUrl === undefined ? {} : flags
+      const inherited = flags.baseUrl === undefined ? NO_MODEL_SETTINGS : flags
       const contextWindow = window === undefined ? inherited.contextWindow : wholeNumber(window)
-      await chat.setModel(modelFromFlags({ ...inherited, model: id, contextWindow }, options))
+      const changed = { ...flags, ...inherited, model: id, contextWindow }
+      await chat.setModel(modelFromFlags(changed, options))
+      chat.flags = changed
       screen.line(`The next turn uses ${id}.`, 'dim')
     },
   },
@@ -76,10 +80,10 @@ export const COMMANDS: Record<string, ChatCommand> = {
   },
 }
 
-/** Runs a line that is a command, and says whether it was one. A path such as /etc/hosts is not. */
+/** Runs a line that is a command, and says whether it was one. A path such as /etc/hosts is not, nor are several lines. */
 export async function runCommand(chat: Conversation, line: string): Promise<boolean> {
   const [name = '', ...words] = line.trim().split(/\s+/)
-  if (!/^\/[a-z]+$/i.test(name) || !line.startsWith('/')) return false
+  if (!/^\/[a-z]+$/i.test(name) || !line.startsWith('/') || line.trim().includes('\n')) return false
   const command = COMMANDS[name.toLowerCase()]
   if (!command)
     throw misuse(`There is no command ${name}. See /help, or start with a space to send it as text.`)

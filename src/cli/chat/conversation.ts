@@ -1,7 +1,7 @@
 import { estimateMessages } from '../../compaction/estimate.js'
 import { messageOf } from '../../conversation/errors.js'
 import type { SessionEvent } from '../../conversation/events.js'
-import { wasApplied } from '../../conversation/records.js'
+import { type TurnResult, wasApplied } from '../../conversation/records.js'
 import type { SessionView } from '../../conversation/view.js'
 import type { Harness, Session } from '../../harness/types.js'
 import type { ModelSpec } from '../../models/spec.js'
@@ -15,6 +15,8 @@ import type { Screen } from './screen.js'
 export class Conversation {
   session!: Session
   leave: () => unknown = () => {}
+  /** How the latest turn that was shown here ended. */
+  lastEnding: TurnResult['status'] = 'completed'
   readonly #narrator: Narrator
   #context = { model: '', tokens: 0, window: 0 }
   /** The call whose input is on the screen. Only that one can be answered. */
@@ -25,7 +27,8 @@ export class Conversation {
   constructor(
     readonly harness: Harness,
     readonly screen: Screen,
-    readonly flags: SessionFlags,
+    /** The flags that would go on from here, with the model as it is now. */
+    public flags: SessionFlags,
   ) {
     this.#narrator = new Narrator(screen)
   }
@@ -34,9 +37,11 @@ export class Conversation {
     return this.session.view.getSnapshot().context
   }
 
-  async follow(session: Session): Promise<void> {
+  /** `missed` are the events from while the session was being opened. */
+  async follow(session: Session, missed: SessionEvent[] = []): Promise<void> {
     this.#stopFollowing?.()
     this.session = session
+    for (const event of missed) this.#show(event)
     const subscriptions = [
       session.events$.subscribe((event) => this.#show(event)),
       session.view.subscribe(() => queueMicrotask(() => this.#ask())),
@@ -87,6 +92,9 @@ export class Conversation {
     const [approval] = this.view.approvals
     if (approval?.callId === this.#askedCall) return
     this.#askedCall = approval?.callId
+    // What was typed before a call was shown is no answer to it.
+    if (approval) this.screen.setInputAside()
+    else this.screen.bringInputBack()
     if (approval) this.screen.line(approvalText(approval), 'yellow')
     this.screen.draw()
   }
@@ -98,6 +106,7 @@ export class Conversation {
     if (event.type === 'compaction.ended' && wasApplied(event)) this.#context.tokens = event.tokensAfter
     if (event.type === 'approval.requested') this.screen.activity()
     if (event.type !== 'turn.ended') return
+    this.lastEnding = event.status
     if (event.error) this.complain(`${event.error.message} (${event.error.code})`)
     if (event.status === 'cancelled') this.screen.line('Cancelled.', 'yellow')
     // An overflow may have shown the window to be smaller.

@@ -24,6 +24,7 @@ export class Screen implements Display {
   readonly #reply = new ReplyLines(() => (this.isInteractive ? columns() - 1 : Infinity))
   #linesToPrint = ''
   #earlierInput = ''
+  #inputAside = ''
   #isPasting = false
   #isDrawDue = false
   #isLive = this.isInteractive
@@ -41,6 +42,11 @@ export class Screen implements Display {
     })
     if (!this.isInteractive) return
     stdout.write(MARK_PASTES.on)
+    // After Ctrl-Z and `fg`, readline leaves its input paused, and the shell has turned the marks off.
+    this.input.on('SIGCONT', () => {
+      stdout.write(MARK_PASTES.on)
+      this.input.resume()
+    })
     process.on('exit', () => this.close())
     stdin.prependListener('keypress', (_, key: Key) => this.#beforeKey(key))
   }
@@ -61,14 +67,27 @@ export class Screen implements Display {
     this.#spinner.set(text)
   }
 
-  /** Drops what is typed, and says whether there was any. */
-  clearInput(): boolean {
+  /** Drops what is typed, and gives it. */
+  clearInput(): string {
     const typed = this.#earlierInput + this.input.line
     this.#earlierInput = ''
     this.input.write(null, { ctrl: true, name: 'e' })
     this.input.write(null, { ctrl: true, name: 'u' })
     this.draw()
-    return typed !== ''
+    return typed
+  }
+
+  setInputAside(): void {
+    if (this.#isLive) this.#inputAside += this.clearInput()
+  }
+
+  bringInputBack(): void {
+    if (!this.#isLive || !this.#inputAside) return
+    const typed = this.#inputAside + this.clearInput()
+    const lastLine = typed.lastIndexOf('\n') + 1
+    this.#inputAside = ''
+    this.#earlierInput = typed.slice(0, lastLine)
+    this.input.write(typed.slice(lastLine))
   }
 
   /** Draws once for all that happens in one turn of the event loop. */

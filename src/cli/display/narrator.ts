@@ -24,6 +24,9 @@ export class Narrator {
       case 'message.joined':
         display.line(`↳ ${terminalLine(textOf(event.content))}`, 'dim')
         break
+      case 'message.withdrawn':
+        display.line('A message that was still waiting is withdrawn.', 'yellow')
+        break
       case 'model.started':
         display.activity('Thinking')
         break

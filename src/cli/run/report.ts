@@ -74,6 +74,12 @@ export class Report {
   }
 
   #askForAnswers({ approvals = [] }: TurnResult, sessionId: string): void {
+    if (this.flags.store === ':memory:') {
+      printError(
+        'A call needs approval, and a :memory: store ends with this command. Use chat, or a store on disk.',
+      )
+      return
+    }
     for (const approval of approvals) {
       this.display.line(approvalText(approval), 'yellow')
       this.display.line(
