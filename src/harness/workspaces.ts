@@ -7,8 +7,8 @@ import type { SessionIdentity } from '../agent/options.js'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
 import type { Store } from '../persistence/store.js'
 
-/** Few programs ever copy or remove a workspace, and all would wait for this module to load. */
-const files = () => import('node:fs/promises')
+/** Few programs ever remove a workspace, and all would wait for this module to load. */
+const removeFolder = async (path: string) => (await import('../sandbox/remove-folder.js')).removeFolder(path)
 
 /** Where sessions work. It copies and removes only the folders whose paths it chose itself. */
 export class Workspaces {
@@ -51,11 +51,11 @@ export class Workspaces {
   }
 
   async remove(id: string): Promise<void> {
-    await (await files()).rm(this.#chosenFor(id), { recursive: true, force: true })
+    await removeFolder(this.#chosenFor(id))
   }
 
   async close(): Promise<void> {
-    if (this.#isTemporary) await (await files()).rm(this.root, { recursive: true, force: true })
+    if (this.#isTemporary) await removeFolder(this.root)
   }
 
   /** JSON keeps ids apart that differ only in a lone surrogate. */

@@ -2,7 +2,8 @@
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { Guard } from './guard/guard.js'
-import { GUARD_FILE, removeFolder } from './private-folder.js'
+import { GUARD_FILE } from './private-folder.js'
+import { removeFolder } from './remove-folder.js'
 
 const [folder, state] = process.argv.slice(2) as [string, string]
 try {

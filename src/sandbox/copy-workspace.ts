@@ -1,5 +1,5 @@
 import { closeSync, createReadStream, createWriteStream, fstatSync } from 'node:fs'
-import { chmod, lstat, mkdir, readdir, readlink, realpath, symlink } from 'node:fs/promises'
+import { chmod, lstat, mkdir, readdir, readlink, realpath, symlink, utimes } from 'node:fs/promises'
 import { sep } from 'node:path'
 import { pipeline } from 'node:stream/promises'
 import { openExactly } from './open-exactly.js'
@@ -28,6 +28,8 @@ async function copyFileOrFolder(from: Buffer, to: Buffer): Promise<void> {
     await mkdir(to, { mode: 0o700 })
     for (const name of await readdir(from, 'buffer')) await copyEntry(inside(from, name), inside(to, name))
   }
+  // Build tools go by the times.
+  await utimes(to, stats.atimeMs / 1000, stats.mtimeMs / 1000)
   await chmod(to, stats.mode & 0o777)
 }
 

@@ -1,11 +1,11 @@
 import { spawn } from 'node:child_process'
-import { chmodSync, mkdtempSync, readdirSync } from 'node:fs'
-import { rm } from 'node:fs/promises'
+import { mkdtempSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { realPath } from './paths.js'
+import { removeFolder } from './remove-folder.js'
 
 const CLEANUP = fileURLToPath(new URL('sandbox-cleanup.js', import.meta.url))
 // Its input ends when the app does, however that comes about. A shell waits at a fraction of Node's memory.
@@ -13,21 +13,6 @@ const AWAIT_APPS_END = 'while read -r line; do state=$line; done; exec "$@" "$st
 
 /** Where a guard leaves what it knows, in the private folder. */
 export const GUARD_FILE = 'guard.json'
-
-/** Go's module cache, for one, makes folders that cannot be emptied as they are. */
-function makeRemovable(folder: string): void {
-  chmodSync(folder, 0o700)
-  for (const entry of readdirSync(folder, { withFileTypes: true }))
-    if (entry.isDirectory()) makeRemovable(join(folder, entry.name))
-}
-
-export async function removeFolder(folder: string): Promise<void> {
-  const remove = () => rm(folder, { recursive: true, force: true })
-  await remove().catch(() => {
-    makeRemovable(folder)
-    return remove()
-  })
-}
 
 /** A sandbox's own temporary folder. If the app ends without `remove`, a waiting process cleans up for it. */
 export function privateFolder() {

@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setFlagsFromString } from 'node:v8'
 import { runInNewContext } from 'node:vm'
@@ -234,12 +234,12 @@ describe('forks, deletion and export', () => {
     expect(readFileSync(store, 'latin1')).not.toContain('a-secret-request')
   })
 
-  test('a fork keeps modes, links and any name, and passes over pipes and files that come and go', async () => {
+  test('a fork keeps modes, times, links and any name, and passes over pipes and files that come and go', async () => {
     const { session, harness } = await start({ model: reportsTool(), tools: { note: writesNote } })
     const { workspace } = JSON.parse((await session.send('Go')).text)
     const outside = tempFolder()
     writeFileSync(join(outside, 'file'), 'from outside')
-    const setUp = `mkfifo pipe; chmod 751 note; ln -s ${outside} link; echo odd > "$(printf 'caf\\351')"; mkdir a; echo in > a/file`
+    const setUp = `mkfifo pipe; touch -t 200001010000 old; chmod 751 old; ln -s ${outside} link; echo odd > "$(printf 'caf\\351')"; mkdir a; echo in > a/file`
     execFileSync('sh', ['-c', setUp], { cwd: workspace })
     const churn = `const { renameSync: move } = fs; fs.symlinkSync(process.argv[1], 'b'); console.log()
       for (;;) for (const name of 'ab') { move(name, 'swapped'); move('swapped', name) }`
@@ -251,10 +251,28 @@ describe('forks, deletion and export', () => {
       const cwd = JSON.parse((await (await harness.fork('s')).send('Again')).text).workspace
       const look = 'cat caf*; readlink link; find . -type p; find . -type f -exec grep -l outside {} +; true'
       expect(execFileSync('sh', ['-c', look], { cwd, encoding: 'utf8' })).toBe(`odd\n${outside}\n`)
-      expect(statSync(join(cwd, 'note')).mode & 0o777).toBe(0o751)
+      expect(statSync(join(cwd, 'old'))).toMatchObject({ mode: 0o100751, mtime: new Date(2000, 0, 1) })
     }
     job.kill()
     await once(job, 'exit')
+  })
+
+  test('a workspace with a read-only folder is removed too', () => {
+    const app = `import { createHarness, defineAgent } from '${new URL('../../dist/index.js', import.meta.url)}'
+      const harness = await createHarness({ agent: defineAgent({ model: 'openai/gpt-5' }), store: 'store.db' })
+      await harness.open('s')
+      const workspace = 'store.db-workspaces/' + crypto.hash('sha256', '"s"').slice(0, 32)
+      child_process.execSync('mkdir -p $W/cache/inner; chmod -R a-w $W/cache', { env: { W: workspace } })
+      await harness.delete('s')
+      await harness.close()`
+    const cwd = tempFolder()
+    // Root would pass over the modes.
+    const asUser = process.getuid() === 0 ? ['setpriv', '--bounding-set=-all', '--inh-caps=-all'] : []
+    const imports = "import crypto from 'node:crypto'; import child_process from 'node:child_process'"
+    writeFileSync(join(cwd, 'app.mjs'), `${imports}\n${app}`)
+    const [program, ...args] = [...asUser, process.execPath, 'app.mjs']
+    execFileSync(program, args, { cwd })
+    expect(readdirSync(join(cwd, 'store.db-workspaces'))).toEqual([])
   })
 
   test("the app's own workspace is never removed", async () => {

@@ -137,6 +137,15 @@ describe.skipIf(!hasBubblewrap)('git in bubblewrap', () => {
     expect(onDisk('.git/config')).toMatch(/name = Changed\n$/)
   })
 
+  test('a section that is taken out of a config leaves no key behind in another', async () => {
+    const { workspace, bash } = await drive()
+    const settings =
+      'git config submodule.lib.url ../lib; git config user.name Me; git config merge.ours.name Ours'
+    expect(await bash(`git init -q; git remote add origin ../app; ${settings}`)).toContain('Undone')
+    const all = (key) => String(git(workspace, 'config', '--local', '--get-all', key)).trim()
+    expect([all('remote.origin.url'), all('user.name')]).toEqual(['../app', 'Me'])
+  })
+
   test("a repository that the model makes works, but cannot make the user's git run anything", async () => {
     const { workspace, bash, onDisk } = await drive()
     expect(await bash('git init -q -b main && touch f && git add f && git commit -qm One')).toBe(

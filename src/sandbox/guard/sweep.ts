@@ -43,11 +43,16 @@ const HARMLESS_LINES = [
 ]
 
 /** A git config file without the lines that could make git run a program or look elsewhere. */
-const harmlessConfig = (text: string): string =>
-  text
-    .split('\n')
-    .filter((line) => HARMLESS_LINES.some((harmless) => harmless.test(line)))
-    .join('\n')
+function harmlessConfig(text: string): string {
+  const isHarmless = (line: string) => HARMLESS_LINES.some((harmless) => harmless.test(line))
+  // A key whose heading is gone would fall into the section above it.
+  let isSectionKept = true
+  const kept = text.split('\n').filter((line) => {
+    if (/^\s*\[/.test(line)) isSectionKept = isHarmless(line)
+    return line === '' || (isSectionKept && isHarmless(line))
+  })
+  return kept.join('\n')
+}
 
 function disarmConfig(path: string): string[] {
   const text = smallText(path)
