@@ -212,7 +212,9 @@ test('an inline image reaches the model, and one by URL is refused', async () =>
   const messages = image({ type: 'url', value: `${url}/a.png` })
   const refused = await request('POST', '/ag-ui', { threadId: 't', runId: 'r', messages })
   expect([refused.status, await refused.text()]).toEqual([400, expect.stringContaining('data inline')])
-  await frontEnd(url, image({ type: 'data', value: 'AAAA', mimeType: 'image/png' })).agent.runAgent()
+  // A front end keeps the refused message.
+  const [inline] = image({ type: 'data', value: 'AAAA', mimeType: 'image/png' })
+  await frontEnd(url, [...messages, { ...inline, id: 'u2' }]).agent.runAgent()
   expect(model.rawRequests[0]).toContain('data:image/png;base64,AAAA')
 })
 

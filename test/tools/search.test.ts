@@ -39,6 +39,8 @@ describe.each([...walled, 'host'])('%s', (backend) => {
     expect(await glob('**/deep/*', 'src')).toEqual(['src/deep/b.tsx'])
     expect(await glob('**/src/*.ts', 'src')).toEqual(['src/a.ts'])
     expect(await glob('**/build/*.ts')).toEqual(['No files match.'])
+    for (const pattern of ['!deep/**', '!src/deep/**'])
+      expect(await glob(pattern, 'src')).toEqual(['src/a.ts'])
     expect(await glob('*.rs')).toEqual(['No files match.'])
     expect(await call('glob', { pattern: '*', path: 'absent' })).toContain('no such file')
     expect(await call('glob', { pattern: '*.{ts' })).toContain('with no }')

@@ -24,7 +24,7 @@ test('HTML comes as Markdown of the main content, or as its source', async () =>
   expect(text).toMatch(/^# Tides\n/)
   expect(text).toContain(`## Tables\n\nSee [the tables](${server.url}/tables) & more.`)
   expect(text).toContain('if (a) {\n  b()\n}')
-  expect(text).not.toMatch(/Site menu|Cookie policy|secret/)
+  expect(text).not.toMatch(/Site menu|Cookie policy|secret|left out/)
   expect(await fetchFrom(server, { format: 'source' })).toBe(ARTICLE)
   expect(server.requests).toHaveLength(2)
 })
@@ -35,6 +35,25 @@ test('the model is told when most of a page is left out, and can get it all', as
   expect(await fetchFrom(server, { format: 'text' })).toMatch(
     /^Tides\nSite menu.*the tables & more.*Cookie policy$/s,
   )
+})
+
+test("a manual's sections and lines of code stay, and a part that does not is named", async () => {
+  const titles = ['Request headers', 'Cookies', 'Metadata']
+  const sections = [...titles, 'Comments'].map(
+    (title) =>
+      `<section id="${title.toLowerCase().replace(' ', '-')}"><h2>${title}</h2><p>All about ${title}.</p></section>`,
+  )
+  const code = '<pre><div>rm -r build</div><div>ls</div></pre>'
+  const main = `<main>${PARAGRAPH.repeat(20)}${sections.join('')}<aside>Deprecated in 2.0</aside>${code}${PARAGRAPH}</main>`
+  const text = await fetchFrom(await serves('text/html', `<html><body>${main}</body></html>`))
+  for (const title of titles) expect(text).toContain(`## ${title}\n\nAll about ${title}.`)
+  expect(text).toContain('rm -r build\nls')
+  expect(text).toMatch(/\[The parts "Comments", "Deprecated in 2.0" are left out/)
+})
+
+test('an empty body that is marked as compressed is empty', async () => {
+  const server = await site((response) => response.writeHead(204, { 'content-encoding': 'gzip' }).end())
+  expect(await fetchFrom(server)).toBe('(no output)')
 })
 
 test('a page that leaves out <html> and <body> keeps its text', async () => {

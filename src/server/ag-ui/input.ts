@@ -3,6 +3,7 @@ import { checkOptions } from '../../agent/check-options.js'
 import { TurnwiseError } from '../../conversation/errors.js'
 import type { Content } from '../../conversation/messages.js'
 import { checkMessage, idSchema } from '../../harness/inputs.js'
+import { attempt } from '../../sandbox/attempt.js'
 
 /** Strict, so that an answer which edits the call is refused, not taken as approval of the original. */
 export const approvalPayload = z.strictObject({ approved: z.boolean(), reason: z.string().optional() })
@@ -49,18 +50,22 @@ export function newMessages({ messages }: RunInput, most: number): { id: string;
   const said = last.filter(({ role }) => role === 'user')
   if (said.length > most)
     throw new TurnwiseError('invalid_input', `A run may end with at most ${most} user messages. Send fewer.`)
-  return said.map(({ id, content }) => {
-    const given = checkOptions("A user message's content", userContent, content, 'invalid_input')
-    const parts =
-      typeof given === 'string'
-        ? given
-        : given
-            .filter((part) => part.type !== 'text' || part.text !== '')
-            .map((part) =>
-              part.type === 'text'
-                ? part
-                : { type: 'image', mediaType: part.source.mimeType, data: part.source.value },
-            )
-    return { id, content: checkMessage(parts, { id }).content }
-  })
+  // A front end keeps a message that was refused, and posts it again before each later one.
+  const earlier = said.slice(0, -1).flatMap((message) => attempt(() => checkedMessage(message)) ?? [])
+  return [...earlier, ...said.slice(-1).map(checkedMessage)]
+}
+
+function checkedMessage({ id, content }: RunInput['messages'][number]): { id: string; content: Content } {
+  const given = checkOptions("A user message's content", userContent, content, 'invalid_input')
+  const parts =
+    typeof given === 'string'
+      ? given
+      : given
+          .filter((part) => part.type !== 'text' || part.text !== '')
+          .map((part) =>
+            part.type === 'text'
+              ? part
+              : { type: 'image', mediaType: part.source.mimeType, data: part.source.value },
+          )
+  return { id, content: checkMessage(parts, { id }).content }
 }

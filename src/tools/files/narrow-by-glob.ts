@@ -64,6 +64,13 @@ function startingFolder(glob: string, workspace: string): { base: string; rest: 
   return { base: own + base, rest }
 }
 
+/** ripgrep reads a glob with a slash from the workspace, and models also write one from the searched folder. */
+function excluding(glob: string, folder: string): string[] {
+  const rest = glob.replace(/^\.\//, '')
+  const fromFolder = folder && rest.includes('/') ? [`${folder.replace(/[[\]{}*?\\]/g, '\\$&')}/${rest}`] : []
+  return [rest, ...fromFolder].map((pattern) => `--glob=!${pattern}`)
+}
+
 /** ripgrep's --glob would override .gitignore. So a file type picks the names, and folders are matched here. */
 export function narrowByGlob(
   glob: string | undefined,
@@ -72,7 +79,8 @@ export function narrowByGlob(
   plainBrackets = false,
 ): Narrowed {
   if (!glob) return { path, args: [] }
-  if (glob.startsWith('!')) return { path, args: [`--glob=${glob}`] }
+  if (glob.startsWith('!'))
+    return { path, args: excluding(glob.slice(1), posix.relative(workspace, posix.resolve(workspace, path))) }
   const { base, rest: written } = startingFolder(glob, workspace)
   const rest = plainBrackets ? written.replace(/(?<!\\)[[\]]/g, '\\$&') : written
   const folder = base.startsWith('/') ? base : base ? posix.join(path, base) : path

@@ -53,7 +53,8 @@ function request(url: URL, { allow }: WebSettings, signal: AbortSignal): Promise
 
 function decompressed(response: IncomingMessage): Readable {
   const encoding = response.headers['content-encoding'] ?? ''
-  if (!/gzip|deflate|br/i.test(encoding)) return response
+  const isEmpty = response.statusCode === 204 || response.headers['content-length'] === '0'
+  if (isEmpty || !/gzip|deflate|br/i.test(encoding)) return response
   // An error reaches the reader of the last stream.
   return pipeline(response, /br/i.test(encoding) ? createBrotliDecompress() : createUnzip(), () => {})
 }

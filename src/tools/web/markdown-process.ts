@@ -4,6 +4,9 @@ import { Worker } from 'node:worker_threads'
 import { plainText } from './plain-text.js'
 
 const TIME_LIMIT_MS = 10_000
+const MAIN = ':is(main, article, [role=main])'
+
+const letters = (text: string) => text.replace(/[^\p{L}\p{N}]/gu, '')
 
 async function mainContent(html: string, url: string): Promise<string> {
   // A thread keeps the time, so that the limit holds while the parser spins, and after the app has died.
@@ -13,14 +16,26 @@ async function mainContent(html: string, url: string): Promise<string> {
   // linkedom does not supply the elements that HTML lets a page leave out.
   const { document } = parseHTML(/<body[\s>]/i.test(html) ? html : `<html><body>${html}</body></html>`)
   const base = new URL(document.querySelector('base[href]')?.getAttribute('href') ?? '', url).href
+  // A manual names its anchors after their headings, and defuddle takes "request-headers" or "metadata" for clutter.
+  for (const part of document.querySelectorAll(`${MAIN} :is(section, h2, h3, h4)`)) part.removeAttribute('id')
+  for (const line of document.querySelectorAll('pre > div + div'))
+    if (!line.previousElementSibling?.textContent?.endsWith('\n')) line.before('\n')
+  const landmarks = [...document.querySelectorAll(`${MAIN} :is(h2, h3, aside)`)].map(
+    (part) => part.textContent ?? '',
+  )
   // With `useAsync`, defuddle would make requests of its own, past the address guard.
   const { title, content } = await Defuddle(document, base, { markdown: true, useAsync: false })
   if (!content.trim()) return ''
   // On an index or a reference page, what looks like navigation may be the point.
   const leftOut = plainText(html).length - content.length
-  const notice =
-    leftOut > Math.max(2000, content.length) &&
-    `[About ${leftOut} characters around the main content are left out. format: 'text' gives all.]`
+  const kept = letters(`${title}${content.replace(/\]\([^)]*\)/g, '')}`)
+  const lost = landmarks.filter((text) => !kept.includes(letters(text))).slice(0, 10)
+  const missing =
+    leftOut > Math.max(2000, content.length)
+      ? `About ${leftOut} characters around the main content`
+      : lost.length > 0 &&
+        `The parts ${lost.map((text) => JSON.stringify(text.trim().slice(0, 60))).join(', ')}`
+  const notice = missing && `[${missing} are left out. format: 'text' gives all.]`
   return [title && `# ${title}`, content, notice].filter(Boolean).join('\n\n')
 }
 
