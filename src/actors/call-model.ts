@@ -34,6 +34,7 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
     const outputCap = progress.turn?.outputCap ?? model.maxOutputTokens
     const maxOutputTokens = outputCap && Math.min(outputCap, size?.room ?? outputCap)
     const guessedWindow = model.windowIsAssumed ? windowBelow(size?.tokens ?? 0) : undefined
+    const configuredWindow = model.ref.contextWindow
     const request = { ...prompt, messages: conversation.messages, maxOutputTokens }
     let offset = 0
     const reply = await (services.trace?.model(model) ?? model)
@@ -45,7 +46,9 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
         },
         onReasoning: (text) => signal.aborted || publish({ type: 'reasoning.delta', text }),
       })
-      .catch((error) => Promise.reject(withPlausibleWindow(error, estimatePrompt(prompt), guessedWindow)))
+      .catch((error) =>
+        Promise.reject(withPlausibleWindow(error, estimatePrompt(prompt), guessedWindow, configuredWindow)),
+      )
     refuseTruncatedInput(model, reply, conversation.messages)
 
     const { toolCalls, holds } = await planCalls(reply, tools, services.calls, signal)
@@ -72,10 +75,19 @@ export const callModel: Effect<'callModel'> = async (services, signal) => {
 }
 
 /** A stated window that could not hold the instructions is not one to plan by. */
-function withPlausibleWindow(error: unknown, promptTokens: number, guess: number | undefined): unknown {
+function withPlausibleWindow(
+  error: unknown,
+  promptTokens: number,
+  guess: number | undefined,
+  configuredWindow: number,
+): unknown {
   if (!(error instanceof ModelError) || error.failure.kind !== 'overflow') return error
   const { window = guess } = error.failure
-  return new ModelError({ ...error.failure, window: window && window > promptTokens ? window : undefined })
+  return new ModelError({
+    ...error.failure,
+    configuredWindow,
+    window: window && window > promptTokens ? window : undefined,
+  })
 }
 
 /** No hosted model has a smaller window. */

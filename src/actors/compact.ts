@@ -9,6 +9,7 @@ import type { CompactionInput } from '../compaction/strategy.js'
 import { type Summarizer, summarizeMessages } from '../compaction/summarizer.js'
 import { applyCompaction } from '../conversation/apply-compaction.js'
 import { messageOf } from '../conversation/errors.js'
+import { lend } from '../conversation/messages.js'
 import { modelKey } from '../conversation/model-ref.js'
 import type { CompactionReason } from '../conversation/records.js'
 import { addUsage, NO_USAGE } from '../conversation/usage.js'
@@ -48,7 +49,7 @@ async function runCompaction(
     const model = activeModel(services)
     const budget = budgetOf(compaction, model.ref, conversation.learnedWindow)
     const { window, limit } = budget
-    const { tokens } = await countRequest(compaction.countTokens, prompt, conversation, model.ref)
+    const { tokens, atMost } = await countRequest(compaction.countTokens, prompt, conversation, model.ref)
     outcome.tokensBefore = outcome.tokensAfter = tokens
     fits = tokens <= window
 
@@ -72,6 +73,7 @@ async function runCompaction(
       model: services.trace?.model(summaryModel ?? model, reason) ?? summaryModel ?? model,
       window: summaryModel?.ref.contextWindow ?? window,
       prompt: summaryModel ? undefined : prompt,
+      counted: reason === 'overflow' ? undefined : { messages: conversation.messages, atMost },
       scale: Math.min(scale, MOST_TOKENIZER_SCALE),
       summaryTokens: Math.min(summaryAllowance(room), (summaryModel?.ref.contextWindow ?? window) / 8),
       signal,
@@ -83,7 +85,7 @@ async function runCompaction(
       },
     }
     const input: CompactionInput = {
-      messages: conversation.messages,
+      messages: lend(conversation.messages),
       reason,
       room,
       signal,
@@ -113,6 +115,11 @@ async function runCompaction(
       fits,
       model: error instanceof ModelError ? turnModel : undefined,
     }
-    return { ...outcome, setback, error: messageOf(error) || 'The strategy failed, and gave no reason.' }
+    return {
+      ...outcome,
+      setback,
+      threw: true,
+      error: messageOf(error) || 'The strategy failed, and gave no reason.',
+    }
   }
 }

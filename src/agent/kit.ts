@@ -35,27 +35,23 @@ export interface KitSetup {
   mcp: McpServers
 }
 
-/** Gives a session's kit. One that lacks a server's tools is made again for the next turn. */
+/** Gives a session's kit. One that lacks a server's tools, or that a cancelled turn left waiting, is made again for the next turn. */
 export function kitLoader(setup: KitSetup, turnId: () => string): () => Promise<Kit> {
-  let kit: Promise<Kit> | undefined
-  let retry: Kit['retry']
-  let madeFor: string | undefined
+  let latest: { making: Promise<Kit>; forTurn: string; made?: Kit } | undefined
   return () => {
-    if (kit && !(retry && madeFor !== turnId())) return kit
-    const making = retry?.() ?? assembleKit(setup)
-    retry = undefined
-    kit = making.then(
-      (made) => {
-        retry = made.retry
-        madeFor = turnId()
-        return made
-      },
-      (error) => {
-        kit = undefined
-        throw error
+    if (latest && (latest.forTurn === turnId() || (latest.made && !latest.made.retry))) return latest.making
+    const attempt: typeof latest = {
+      making: latest?.made?.retry?.() ?? assembleKit(setup),
+      forTurn: turnId(),
+    }
+    latest = attempt
+    attempt.making.then(
+      (made) => Object.assign(attempt, { made }),
+      () => {
+        if (latest === attempt) latest = undefined
       },
     )
-    return kit
+    return attempt.making
   }
 }
 

@@ -23,7 +23,10 @@ export function budgetOf(
   ref: ModelRef,
   learned?: Conversation['learnedWindow'],
 ): Budget {
-  const isLower = learned?.model === modelKey(ref) && learned.tokens < ref.contextWindow
+  const isLower =
+    learned?.model === modelKey(ref) &&
+    learned.tokens < ref.contextWindow &&
+    (learned.configured ?? ref.contextWindow) === ref.contextWindow
   const model = isLower ? { ...ref, contextWindow: learned.tokens } : ref
   const window = model.contextWindow
   const limit = Math.min(window, lineFor(maxTokens ?? window * thresholdPercent, model, 'maxTokens'))

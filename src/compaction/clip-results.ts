@@ -39,7 +39,7 @@ export function clipResults({ messages, room, count }: Context): CompactionPlan 
       ADVICE,
     )
     const shrinks = content.length < text.length || typeof message.content !== 'string'
-    return tokens > share && shrinks ? [{ seq: message.seq, content }] : []
+    return tokens > share && shrinks ? [{ seq: message.seq, callId: message.callId, content }] : []
   })
   return rewrite.length > 0 ? { rewrite } : undefined
 }

@@ -1,5 +1,5 @@
 import type { Conversation } from '../conversation/conversation.js'
-import { type Message, textOf } from '../conversation/messages.js'
+import { lend, type Message, textOf } from '../conversation/messages.js'
 import { type ModelRef, modelKey } from '../conversation/model-ref.js'
 import type { Usage } from '../conversation/usage.js'
 import { estimateMessages, estimatePrompt, type Prompt } from './estimate.js'
@@ -23,7 +23,12 @@ export async function countRequest(
   model: ModelRef,
 ): Promise<{ tokens: number; atMost: number }> {
   if (typeof counting === 'function') {
-    const tokens = await counting({ system: prompt.system, tools: prompt.tools, messages, model })
+    const tokens = await counting({
+      system: prompt.system,
+      tools: prompt.tools,
+      messages: lend(messages),
+      model,
+    })
     if (!(tokens >= 0))
       throw new Error(`compaction.countTokens gave ${tokens}. It must give a number of tokens.`)
     return { tokens, atMost: tokens + FRAMING_TOKENS }

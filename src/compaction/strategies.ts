@@ -40,7 +40,7 @@ export function clearToolResults({ keepRecent = 3 }: { keepRecent?: number } = {
     const rewrite = results
       .slice(0, Math.max(0, results.length - Math.max(keepRecent, unread)))
       .filter(({ content }) => typeof content !== 'string' || content.length > CLEARED.length)
-      .map(({ seq }) => ({ seq, content: CLEARED }))
+      .map(({ seq, callId }) => ({ seq, callId, content: CLEARED }))
     return rewrite.length > 0 ? { rewrite } : undefined
   }
 }

@@ -1,5 +1,4 @@
 import type { Message } from '../conversation/messages.js'
-
 import { type Model, ModelError, type ModelReply, type ModelRequest } from '../models/model.js'
 import { estimateMessages, estimatePrompt, estimateText, type Prompt } from './estimate.js'
 import { pieceRequest, renderMessage, SUMMARIZER_SYSTEM, summaryRequest } from './prompts.js'
@@ -9,6 +8,8 @@ export interface Summarizer {
   window: number
   /** The turn's own prompt, if the summary model is the turn's, so that its cache can be used. */
   prompt?: Prompt
+  /** The context that is being compacted, and the most that a request with all of it can take. */
+  counted?: { messages: readonly Message[]; atMost: number }
   /** How far the true count is above the estimate. */
   scale: number
   summaryTokens: number
@@ -18,6 +19,8 @@ export interface Summarizer {
 
 const MAX_SHRINKS = 4
 const ESTIMATE_MARGIN = 1.15
+/** Reasoning counts as output, and can take many times what the summary does. */
+const REASONING_TOKENS = 32_000
 const WORDS_PER_TOKEN = 0.6
 const PIECE_PROMPT: Prompt = { system: SUMMARIZER_SYSTEM, tools: [] }
 
@@ -29,10 +32,12 @@ export async function summarizeMessages(
   const words = Math.max(100, Math.round(summarizer.summaryTokens * WORDS_PER_TOKEN))
   const { prompt } = summarizer
   const extended = [...messages, asUser(summaryRequest(words))]
-  if (prompt && roomForReply(summarizer, prompt, extended) >= summarizer.summaryTokens) {
+  const room = prompt ? roomForReply(summarizer, prompt, extended) : 0
+  if (prompt && room >= summarizer.summaryTokens) {
     const reply = await ask(summarizer, prompt, extended)
     // A model that calls a tool instead is asked again, with none on offer.
-    if (reply && reply.calls.length === 0) return summaryIn(reply)
+    const lackedRoom = reply?.cutOff && room < wantedRoom(summarizer)
+    if (reply && reply.calls.length === 0 && !lackedRoom) return summaryIn(reply)
   }
   return summarizeInPieces(summarizer, messages.map(renderMessage).join('\n\n'), words)
 }
@@ -42,8 +47,7 @@ async function summarizeInPieces(summarizer: Summarizer, text: string, words: nu
   let shrinks = 0
   for (let start = 0; start < text.length; ) {
     const free = roomForReply(summarizer, PIECE_PROMPT, [asUser(pieceRequest(words, summary, ''))])
-    const tokens =
-      (free - Math.min(2 * summarizer.summaryTokens, free / 2)) / (summarizer.scale * ESTIMATE_MARGIN)
+    const tokens = (free - Math.min(wantedRoom(summarizer), free / 2)) / (summarizer.scale * ESTIMATE_MARGIN)
     if (tokens < 50)
       throw new Error(`The window of ${summarizer.model.ref.id} is too small to write a summary in.`)
     const piece = nextPiece(text, start, tokens, shrinks)
@@ -68,8 +72,17 @@ function nextPiece(text: string, start: number, tokens: number, shrinks: number)
 
 const asUser = (content: string): Message => ({ role: 'user', content, seq: 0 })
 
-function roomForReply({ window, scale }: Summarizer, prompt: Prompt, messages: readonly Message[]): number {
-  return Math.floor(window - (estimatePrompt(prompt) + estimateMessages(messages) * scale) * ESTIMATE_MARGIN)
+const wantedRoom = ({ summaryTokens, window, model }: Summarizer): number =>
+  Math.max(2 * summaryTokens, Math.min(REASONING_TOKENS, model.maxOutputTokens ?? Infinity, window / 6))
+
+function roomForReply(summarizer: Summarizer, prompt: Prompt, messages: readonly Message[]): number {
+  const { window, scale, counted } = summarizer
+  const atMost = (fixed: number, some: readonly Message[]) =>
+    (fixed + estimateMessages(some) * scale) * ESTIMATE_MARGIN
+  // Near the limit the margin alone would leave no room, and what the provider has counted needs none.
+  const added = messages.filter((message, index) => message !== counted?.messages[index])
+  const byCount = counted && prompt === summarizer.prompt ? counted.atMost + atMost(0, added) : Infinity
+  return Math.floor(window - Math.min(byCount, atMost(estimatePrompt(prompt), messages)))
 }
 
 /** Gives `undefined` if the request was too long. */

@@ -1,5 +1,6 @@
+import { isSummary, summaryOf } from './apply-compaction.js'
 import type { Conversation } from './conversation.js'
-import type { Message } from './messages.js'
+import { lend, type Message } from './messages.js'
 import type { AppRecord, RecordOf } from './records.js'
 import { findHistoryFault } from './validity.js'
 
@@ -17,9 +18,11 @@ export function foldAppRecord(
   const before = state.messages
   const given = fold?.({
     record: structuredClone(record),
-    messages: before.map((message) => Object.freeze(message)),
+    messages: lend(before),
   })
   if (given === undefined) return state
+  // An async fold is refused, and its own rejection must not end the process.
+  if (given instanceof Promise) given.catch(() => {})
   if (!Array.isArray(given))
     throw new Error(
       'records.fold must return an array of messages or undefined, not a promise or other value',
@@ -38,6 +41,7 @@ export function foldAppRecord(
   return {
     ...state,
     messages,
+    summary: messages.find(isSummary) === before.find(isSummary) ? state.summary : summaryOf(messages),
     counted: undefined,
     background: state.background && { ...state.background, stale: true },
   }

@@ -1,9 +1,10 @@
 import type { Conversation } from './conversation.js'
-import type { Message, Todo } from './messages.js'
+import { type Message, type Todo, textOf } from './messages.js'
 import type { CompactionPlan } from './records.js'
 
 const SUMMARY_HEADING = 'The earlier part of this conversation was replaced by this summary:'
 const EVICTION_NOTE = 'The earlier part of this conversation was removed to save room.'
+const TODO_HEADING = 'Open items on your todo list:'
 const NO_ARGUMENTS = '{"note":"The call got its arguments. They were removed here, to save room."}'
 
 /** The conversation after a compaction. Its context starts with the summary and the open todos. */
@@ -17,6 +18,14 @@ export function applyCompaction(state: Conversation, plan: CompactionPlan, seq: 
   return { ...state, messages: [...head, ...kept], summary, cut, reads: {}, counted: undefined }
 }
 
+/** The summary in a context that the app's fold has changed, without what `applyCompaction` puts around it. */
+export function summaryOf(messages: readonly Message[]): string | undefined {
+  const text = textOf(messages.find(isSummary)?.content ?? '')
+  const todosAt = text.lastIndexOf(TODO_HEADING)
+  const heading = todosAt < 0 ? text : text.slice(0, todosAt)
+  return heading.replace(SUMMARY_HEADING, '').replace(EVICTION_NOTE, '').trim() || undefined
+}
+
 /** The messages that a plan leaves, rewritten as it says. */
 export function keptMessages(
   messages: readonly Message[],
@@ -24,11 +33,12 @@ export function keptMessages(
 ): Message[] {
   const start = cut === undefined ? 0 : indexOfCut(messages, cut)
   const pinned = new Set(keep)
-  const rewritten = new Map(rewrite.map(({ seq, content }) => [seq, content]))
+  const rewritten = new Map(rewrite.map(({ seq, callId, content }) => [callId ?? seq, content]))
   return messages
     .filter((message, index) => index >= start || pinned.has(message.seq))
     .map((message) => {
-      const content = rewritten.get(message.seq)
+      const content =
+        (message.role === 'tool' ? rewritten.get(message.callId) : undefined) ?? rewritten.get(message.seq)
       return content === undefined ? message : { ...message, content }
     })
     .map((message) => (clearArguments.includes(message.seq) ? withoutArguments(message) : message))
@@ -62,5 +72,5 @@ function listOpenTodos(todos: readonly Todo[]): string {
   const lines = todos
     .filter(({ status }) => status !== 'completed')
     .map(({ status, content }) => `- [${status}] ${content}`)
-  return lines.length > 0 ? `Open items on your todo list:\n${lines.join('\n')}` : ''
+  return lines.length > 0 ? `${TODO_HEADING}\n${lines.join('\n')}` : ''
 }

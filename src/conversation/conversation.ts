@@ -31,6 +31,8 @@ export interface Conversation {
   /** Why the latest model call failed, and the latest compaction. */
   failure?: ModelFailure
   compactionError?: string
+  /** In this turn a summary threw or a fallback took over, so an overflow is not proof against its message. */
+  hadSetback?: boolean
   usage: Usage
   todos: Todo[]
   /** The hash of each file that the model has seen since the last compaction. */
@@ -42,8 +44,8 @@ export interface Conversation {
   turnModel?: ModelRef
   /** The provider's own count of the first `length` messages. */
   counted?: { model: string; tokens: number; length: number }
-  /** A window that an overflow showed to be smaller than was thought. */
-  learnedWindow?: { model: string; tokens: number }
+  /** A window that an overflow showed to be smaller than the one that was `configured`. */
+  learnedWindow?: { model: string; tokens: number; configured?: number }
   /** The text of the summary that the context starts with, and the first message kept after it. */
   summary?: string
   cut?: number

@@ -56,7 +56,7 @@ export type ModelFailure = TurnError &
   (
     | { kind: 'transient'; retryAfterMs?: number }
     /** The request is too long. `window` and `tokens` are the true sizes, where the server states them. */
-    | { kind: 'overflow'; window?: number; tokens?: number }
+    | { kind: 'overflow'; window?: number; tokens?: number; configuredWindow?: number }
     /** The request passes a limit other than the window, such as bytes or tokens a minute. */
     | { kind: 'too_large' }
     /** The output cap is too high. `maxOutputTokens` is lower than the one that was sent. */

@@ -42,9 +42,9 @@ export function fold(before: Conversation, record: LogRecord, options: FoldOptio
     case 'turn.ended':
       return endTurn(closeStep(state, options), record)
     case 'model.changed':
-      return { ...state, chosenModel: record.model }
+      return { ...state, chosenModel: record.model, learnedWindow: undefined }
     case 'model.started':
-      return { ...state, step }
+      return { ...withRequest(state, record.seq), step }
     case 'reply.ended':
       return closeStepIfDone(takeReply(state, step, record), options)
     case 'reply.discarded':
@@ -85,6 +85,12 @@ function say(state: Conversation, record: LogRecord): Conversation {
   return { ...state, messages: state.messages.concat(messageOfRecord(record) ?? []) }
 }
 
+/** The app's fold may leave a running turn with nothing to answer, which providers reject. */
+function withRequest(state: Conversation, seq: number): Conversation {
+  if ((state.messages.at(-1)?.role ?? 'assistant') !== 'assistant') return state
+  return { ...state, messages: [...state.messages, { role: 'user', kind: 'notice', content: 'Go on.', seq }] }
+}
+
 function takeReply(state: Conversation, step: OpenStep, record: RecordOf<'reply.ended'>): Conversation {
   const { model, tokens, text, seq, cutOff, toolCalls } = record
   const reply = replyMessage(record)
@@ -97,12 +103,15 @@ function takeReply(state: Conversation, step: OpenStep, record: RecordOf<'reply.
   }
 }
 
-function takeFailure(state: Conversation, { error, model }: RecordOf<'reply.discarded'>): Conversation {
+function takeFailure(state: Conversation, { error, model, next }: RecordOf<'reply.discarded'>): Conversation {
+  if (next === 'fallback') return { ...state, failure: error, hadSetback: true }
   if (error?.kind !== 'overflow' || !model) return { ...state, failure: error }
   return {
     ...state,
     failure: error,
-    learnedWindow: error.window ? { model, tokens: error.window } : state.learnedWindow,
+    learnedWindow: error.window
+      ? { model, tokens: error.window, configured: error.configuredWindow }
+      : state.learnedWindow,
     counted: error.tokens ? { model, tokens: error.tokens, length: state.messages.length } : state.counted,
   }
 }
@@ -147,8 +156,17 @@ export function resultOfRecord({ status, text, usage, error }: RecordOf<'turn.en
 }
 
 function endTurn(state: Conversation, record: RecordOf<'turn.ended'>): Conversation {
-  const ended = { ...state, result: resultOfRecord(record), failure: undefined, compactionError: undefined }
+  const ended = {
+    ...state,
+    result: resultOfRecord(record),
+    failure: undefined,
+    compactionError: undefined,
+    hadSetback: undefined,
+  }
   if (record.error?.code !== CONTEXT_OVERFLOW_CODE) return ended
+  // The server may have been given a larger window since, and only another request can show it.
+  ended.learnedWindow = undefined
+  if (state.hadSetback) return ended
   // A message that can never fit would fail every later turn too.
   const lastAnswer = state.messages.findLastIndex(
     (message) => message.role !== 'user' || message.kind === 'summary',
@@ -171,6 +189,6 @@ function endCompaction(state: Conversation, record: RecordOf<'compaction.ended'>
   const plan = inBackground ? state.background?.plan : record.plan
   const next = inBackground
     ? { ...state, background: undefined }
-    : { ...state, compactionError: record.error }
+    : { ...state, compactionError: record.error, hadSetback: state.hadSetback || record.threw }
   return plan && wasApplied(record) ? applyCompaction(next, plan, record.seq) : next
 }

@@ -72,3 +72,7 @@ export function textOf(content: Content): string {
   if (typeof content === 'string') return content
   return content.map((part) => (part.type === 'text' ? part.text : '[image]')).join('\n')
 }
+
+/** Messages for the app's code, which may reorder the list and cannot change what is in it. */
+export const lend = (messages: readonly Message[]): Message[] =>
+  messages.map((message) => Object.freeze(message))

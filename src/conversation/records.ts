@@ -44,8 +44,8 @@ export interface CompactionPlan {
   keep?: number[]
   /** Stands for what is cut, and replaces the earlier summary. */
   summary?: string
-  /** New text for messages that stay. */
-  rewrite?: { seq: number; content: string }[]
+  /** New text for messages that stay. The messages of one app record share a `seq`, and `callId` picks one result. */
+  rewrite?: { seq: number; callId?: string; content: string }[]
   /** Replies that stay, without the arguments of their calls. */
   clearArguments?: number[]
 }
@@ -125,8 +125,14 @@ export type Entry =
   | { type: 'compaction.delayed'; error: string; retryAt: number; usage?: Usage }
   | { type: 'compaction.retried' }
   | { type: 'summary.ready'; plan: CompactionPlan; usage?: Usage }
-  /** `futile` marks one that could not bring the context under the limit, so is not worth repeating. */
-  | ({ type: 'compaction.ended'; plan?: CompactionPlan; usage?: Usage; futile?: true } & CompactionReport)
+  /** `futile` marks one that could not bring the context under the limit, so is not worth repeating, and `threw` one that a fault stopped. */
+  | ({
+      type: 'compaction.ended'
+      plan?: CompactionPlan
+      usage?: Usage
+      futile?: true
+      threw?: true
+    } & CompactionReport)
   | { type: 'session.forked'; source: string }
   | { type: `app.${string}`; record: AppRecord }
 

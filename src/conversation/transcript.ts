@@ -32,6 +32,8 @@ export async function collectTranscript(
       if (record.type === 'compaction.ended') continue
       const isFull = messages.length >= limit && !state.step
       state = fold(state, record, { fold: addOnly })
+      // The context is always empty here, so the fold has just put in a request that nobody made.
+      if (record.type === 'model.started') state = { ...state, messages: [] }
       if (isFull && (state.step || state.messages.length > 0)) return { messages, next: pageEnd }
       pageEnd = record.seq
       messages.push(...state.messages)

@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { checkOptions } from '../agent/check-options.js'
+import { planSchema } from '../compaction/plan.js'
 import { messageOf, TurnwiseError } from '../conversation/errors.js'
 import { applyRecord, EMPTY_LOG } from '../conversation/log-state.js'
 import type { LogRecord } from '../conversation/records.js'
@@ -27,12 +28,6 @@ const usage = z.object({
   outputTokens: z.number(),
   cachedTokens: z.number(),
   reasoningTokens: z.number(),
-})
-const plan = z.object({
-  cut: z.int().optional(),
-  keep: z.array(z.int()).optional(),
-  summary: text.optional(),
-  rewrite: z.array(z.object({ seq: z.int(), content: text })).optional(),
 })
 const said = { id: text, content }
 
@@ -64,8 +59,8 @@ const FIELDS: Record<Exclude<LogRecord['type'], `app.${string}`>, z.ZodRawShape>
   'summary.awaited': { tokens: z.number(), limit: z.number() },
   'compaction.delayed': { retryAt: z.number() },
   'compaction.retried': {},
-  'summary.ready': { plan },
-  'compaction.ended': { reason: text, plan: plan.optional() },
+  'summary.ready': { plan: planSchema },
+  'compaction.ended': { reason: text, plan: planSchema.optional() },
   'session.forked': {},
 }
 const STAMP = { seq: z.int(), at: z.number(), turnId: text, usage: usage.optional() }

@@ -8,6 +8,8 @@ import { type ModelSpec, modelSpec } from '../models/spec.js'
 /** The models that one session has changed to. The log names a model, and only this knows its key. */
 export class ModelChoice {
   readonly #chosen = new Map<string, Model>()
+  /** Two choices may differ only in a key or `params`, and a running turn keeps its own. */
+  readonly #byRef = new WeakMap<ModelRef, Model>()
 
   constructor(private readonly agent: Agent) {}
 
@@ -16,12 +18,15 @@ export class ModelChoice {
     const model = listed ?? resolveModel(checkOptions('setModel', modelSpec, spec))
     checkPrice(this.agent.settings, model)
     this.#chosen.set(modelKey(model.ref), model)
+    this.#byRef.set(model.ref, model)
     return model.ref
   }
 
   /** The model that the log names, or the agent's own. No other model or key stands in for it. */
   find(ref: ModelRef | undefined): Model {
     if (!ref) return this.agent.model
+    const known = this.#byRef.get(ref)
+    if (known) return known
     const key = modelKey(ref)
     const model =
       this.#chosen.get(key) ??
@@ -35,6 +40,7 @@ export class ModelChoice {
     const sized =
       model.ref.contextWindow === contextWindow ? model : { ...model, ref: { ...model.ref, contextWindow } }
     this.#chosen.set(key, sized)
+    this.#byRef.set(ref, sized)
     return sized
   }
 }

@@ -1,3 +1,4 @@
+import { clearToolResults } from 'turnwise'
 import { calls, gate, says } from 'turnwise/testing'
 import { expect, test } from 'vitest'
 import { filler, said, start, tempStore, tool } from '../support/agent.ts'
@@ -40,6 +41,7 @@ test("records that arrive during a step are folded after that step's results", a
 
 test.each([
   ['a type of its own', { type: 'signal' }, () => undefined, /must start with "app."/],
+  ['an async fold that rejects', { type: 'app.x' }, async () => JSON.parse('{'), /not a promise/],
   ['a fold that throws', { type: 'app.x' }, () => JSON.parse('{'), /not logged/],
   [
     'a stray result',
@@ -91,4 +93,57 @@ test('a fold that changes earlier messages resets the count', async () => {
   await chat(10)
   expect(events.findLast(({ type }) => type === 'model.started').tokens).toBeLessThan(100)
   expect(await session.transcript()).toHaveLength(4)
+})
+
+test.each([
+  [
+    'changed in',
+    (messages) => messages.map((one) => ({ ...one, content: one.content.replace('4111', 'XXXX') })),
+  ],
+  ['removed with', (messages) => messages.slice(1)],
+])('text that a fold has %s the summary stays gone after the next compaction', async (_, change) => {
+  const plans = [{ summary: 'The card is 4111.' }, {}]
+  const { chat, session } = await compacting({
+    records: { version: 1, fold: ({ messages }) => change(messages) },
+    compaction: { strategy: ({ messages }) => ({ cut: messages.at(-2).seq, ...plans.shift() }) },
+  })
+  await chat(500, 500)
+  await session.compact()
+  await session.append({ type: 'app.redact' })
+  const [redacted] = await session.context()
+  await chat(1)
+  expect((await session.compact()).error).toBeUndefined()
+  const [{ content }] = await session.context()
+  expect(content).not.toContain('4111')
+  if (redacted.kind === 'summary') expect(content).toBe(redacted.content)
+})
+
+test('clearing a result leaves the other messages of its record', async () => {
+  const added = [
+    { role: 'user', content: 'Refunds need a manager.' },
+    { role: 'assistant', content: '', toolCalls: [{ callId: 'c', name: 'look', arguments: '{}' }] },
+    { role: 'tool', callId: 'c', name: 'look', content: filler(500) },
+  ]
+  const { chat, session } = await compacting({
+    records: { version: 1, fold: ({ messages }) => [...messages, ...added] },
+    compaction: { strategy: clearToolResults({ keepRecent: 0 }) },
+  })
+  await session.append({ type: 'app.lookup' })
+  await chat(1)
+  await session.compact()
+  expect((await session.context()).slice(0, 3)).toMatchObject([
+    added[0],
+    added[1],
+    { content: expect.stringContaining('cleared') },
+  ])
+})
+
+test.each([
+  ['nothing', () => []],
+  ['a reply', ({ messages }) => [...messages, { role: 'assistant', content: 'From an operator.' }]],
+])('a turn whose context a fold has left ending in %s still sends a request to answer', async (_, fold) => {
+  const tools = { work: tool(() => run.session.append({ type: 'app.x' })) }
+  const run = await compacting({ script: [calls('work', {}), 'Done.'], tools, records: { version: 1, fold } })
+  expect((await run.session.send('Go')).text).toBe('Done.')
+  expect(said(run.model.requests[1]).at(-1)).toBe('user: Go on.')
 })

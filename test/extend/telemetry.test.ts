@@ -6,7 +6,13 @@ import { beforeEach, expect, test } from 'vitest'
 import { filler, start, tempStore, tool } from '../support/agent.ts'
 
 const exporter = new InMemorySpanExporter()
-new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter)] }).register()
+const faulty = {
+  onStart() {},
+  onEnd(span) {
+    if (span.name === 'chat faulty') throw new Error('A fault of the app.')
+  },
+}
+new NodeTracerProvider({ spanProcessors: [new SimpleSpanProcessor(exporter), faulty] }).register()
 beforeEach(() => exporter.reset())
 
 const spans = () => exporter.getFinishedSpans()
@@ -189,4 +195,9 @@ test('content is an option, and so is no tracing', async () => {
     'gen_ai.tool.call.arguments': '{"q":1}',
     'gen_ai.tool.call.result': 'result-canary',
   })
+})
+
+test('a span processor that throws does not cost the reply', async () => {
+  const { session } = await start({ model: scriptedModel(['Hello.'], { id: 'faulty' }) })
+  expect((await session.send('Hi')).text).toBe('Hello.')
 })

@@ -1,6 +1,6 @@
 import { createAnthropic } from '@ai-sdk/anthropic'
 import { defineAgent } from 'turnwise'
-import { calls, countRequestTokens, overflows, scriptedModel } from 'turnwise/testing'
+import { calls, countRequestTokens, gate, overflows, scriptedModel } from 'turnwise/testing'
 import { afterEach, describe, expect, test, vi } from 'vitest'
 import * as z from 'zod'
 import { modelFromRef, resolveModel } from '../../src/models/resolve.js'
@@ -242,4 +242,33 @@ describe('an AI SDK model', () => {
     const model = { model: handMade('v3', () => new Promise(() => {})), timeouts: { idleMs: 10 } }
     expect((await (await start({ model })).session.send('Hi')).error.message).toContain('sent nothing')
   })
+})
+
+test.each(['chat', 'responses', 'anthropic'])('%s gets params about tools only with tools', async (api) => {
+  const { fetch, requests } = recordingFetch([streams[api]({ text: 'Hi.' })])
+  const params = { tool_choice: 'auto', parallel_tool_calls: false, temperature: 0 }
+  const model = { id: 'm', baseURL: 'http://model.invalid/v1', contextWindow: 100_000, api, fetch, params }
+  for (const builtins of [false, true]) await (await start({ model, tools: {}, builtins })).session.send('Hi')
+  expect(requests.map(({ body }) => Object.keys(params).filter((name) => name in body))).toEqual([
+    ['temperature'],
+    Object.keys(params),
+  ])
+})
+
+test('a running turn keeps its key when setModel changes only that', async () => {
+  const held = gate()
+  const model = scriptedModel([calls('echo', {}, { before: held }), 'One.', 'Two.'])
+  const { session } = await start({ model })
+  await session.setModel({ ...model, apiKey: 'first' })
+  const turn = session.send('Go')
+  await held.reached
+  await session.setModel({ ...model, apiKey: 'second' })
+  held.open()
+  await turn
+  await session.send('Again')
+  expect(model.requestHeaders.map(({ authorization }) => authorization.slice(7))).toEqual([
+    'first',
+    'first',
+    'second',
+  ])
 })

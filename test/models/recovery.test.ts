@@ -100,6 +100,19 @@ describe('retries', () => {
     expect(JSON.stringify(await session.transcript())).toContain(PIXEL)
   })
 
+  test('an image that was rejected before a restart does not cost a later one', async () => {
+    const model = scriptedModel((request) =>
+      JSON.stringify(request).includes('BADBAD') ? failure(400, { message: 'Invalid image.' }) : 'Fine.',
+    )
+    const store = tempStore()
+    for (const data of ['BADBAD', PIXEL]) {
+      const { session, harness } = await start({ model }, { store })
+      await session.send([{ type: 'image', mediaType: 'image/png', data }])
+      await harness.close()
+    }
+    expect(model.rawRequests.at(-1)).toContain(PIXEL)
+  })
+
   test('an empty stream, twice for a long request, is taken as an overflow', async () => {
     const { spec } = await wireServer([HELLO, '', '', HELLO])
     const { session, ofType } = await start({ model: spec })

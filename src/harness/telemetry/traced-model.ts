@@ -1,6 +1,7 @@
 import { type Context, context, type Span, SpanKind, SpanStatusCode, trace } from '@opentelemetry/api'
 import { messageOf } from '../../conversation/errors.js'
 import { type Model, ModelError } from '../../models/model.js'
+import { runGuarded } from '../guarded.js'
 import { finishReason, modelAttributes, replyContent, requestContent, usageAttributes } from './attributes.js'
 
 export const tracer = () => trace.getTracer('turnwise')
@@ -43,7 +44,7 @@ export function tracedModel(model: Model, parent: Context, sessionId: string, wi
       else span.setAttribute('turnwise.status', 'cancelled')
       throw error
     } finally {
-      span.end()
+      runGuarded(() => span.end())
     }
   }
   return { ...model, call }

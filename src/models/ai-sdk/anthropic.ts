@@ -1,5 +1,6 @@
 import { createAnthropic } from '@ai-sdk/anthropic'
 import type { Endpoint, Listener, Protocol } from '../protocol.js'
+import { withoutToolParams } from '../tool-params.js'
 import type { Post } from '../transport/http.js'
 import { readErrorBody, send, urlOf } from '../transport/send.js'
 import { wireJson } from '../wire-json.js'
@@ -17,11 +18,15 @@ export function anthropicProtocol(endpoint: Endpoint): Protocol {
 
   // As on the other protocols, `params` are fields of the body. The cap among them is in each request already.
   const { providerOptions, max_tokens: _, ...fields } = endpoint.params ?? {}
-  const moreFields = Object.keys(fields).length > 0 ? `,${wireJson(fields).slice(1)}` : '}'
   const thinkingBudget = Number(Object(fields.thinking).budget_tokens ?? 0)
   const smallestCap = thinkingBudget && thinkingBudget + ROOM_AFTER_THINKING
 
-  async function post(init: RequestInit | undefined, { signal, alive }: Listener): Promise<Response> {
+  async function post(
+    init: RequestInit | undefined,
+    more: object,
+    { signal, alive }: Listener,
+  ): Promise<Response> {
+    const moreFields = Object.keys(more).length > 0 ? `,${wireJson(more).slice(1)}` : '}'
     const request = {
       headers: init?.headers as Post['headers'],
       body: Buffer.from(String(init?.body).slice(0, -1) + moreFields),
@@ -33,11 +38,11 @@ export function anthropicProtocol(endpoint: Endpoint): Protocol {
   }
 
   // The address and the key are always given, or the SDK would take them from the environment.
-  const modelFor = (listener: Listener) =>
-    createAnthropic({ baseURL, apiKey, fetch: (_url, init) => post(init, listener) })(wireId)
+  const modelFor = (more: object, listener: Listener) =>
+    createAnthropic({ baseURL, apiKey, fetch: (_url, init) => post(init, more, listener) })(wireId)
   const settings = { ...endpoint, params: providerOptions ? { providerOptions } : undefined }
   return aiSdkProtocol({ specificationVersion: 'v3', provider: 'anthropic' }, settings, (options, listener) =>
-    modelFor(listener).doStream({
+    modelFor(options.tools ? fields : withoutToolParams(fields), listener).doStream({
       ...options,
       maxOutputTokens: Math.max(options.maxOutputTokens ?? 1, smallestCap),
     }),

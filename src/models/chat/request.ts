@@ -3,6 +3,7 @@ import type { ChatCompletionContentPart, ChatCompletionMessageParam } from 'open
 import { type AssistantMessage, type Message, type Part, textOf } from '../../conversation/messages.js'
 import type { Endpoint } from '../protocol.js'
 import { dataUrl, imagesOfResults } from '../tool-images.js'
+import { withoutToolParams } from '../tool-params.js'
 import type { BodyFormat } from '../transport/request-bodies.js'
 import { wireArguments } from '../wire-json.js'
 import type { ChatState } from './reply.js'
@@ -69,7 +70,7 @@ export function chatFormat({ modelId, dialect, params, stateOwner }: Endpoint): 
       tools: tools.length > 0 ? tools.map((tool) => ({ type: 'function', function: tool })) : undefined,
     }),
     opening: ({ system }) => (system ? [{ role: 'system', content: system }] : []),
-    tail: ({ maxOutputTokens, outputSchema: schema }) => ({
+    tail: ({ tools, maxOutputTokens, outputSchema: schema }) => ({
       ...(!dialect.noStreamOptions && { stream_options: { include_usage: true } }),
       ...(schema?.type === 'object' &&
         dialect.nativeSchema && {
@@ -77,7 +78,7 @@ export function chatFormat({ modelId, dialect, params, stateOwner }: Endpoint): 
         }),
       ...(dialect.asksClaudeToCache &&
         modelId.includes('anthropic/') && { cache_control: { type: 'ephemeral' } }),
-      ...otherParams,
+      ...(tools.length > 0 ? otherParams : withoutToolParams(otherParams)),
       [capName]: maxOutputTokens ?? max_completion_tokens ?? max_tokens,
       stream: true,
     }),

@@ -33,7 +33,13 @@ export async function explain(
     const report = readReport(error)
     const found = classify(report, request.maxOutputTokens, keyHint)
     const remedy = found.code === 'model_error' && remedyFor(report)
-    const verdict = remedy && rejectedParts.drop(request.messages, remedy) ? RETRY_NOW : found
+    // What the model has not seen yet goes last, as an earlier part may be the one at fault.
+    const earlier = request.messages.slice(
+      0,
+      request.messages.findLastIndex(({ role }) => role === 'assistant') + 1,
+    )
+    const isMended = remedy && [earlier, request.messages].some((some) => rejectedParts.drop(some, remedy))
+    const verdict = isMended ? RETRY_NOW : found
     const said = sentence(`${label} answered ${error.status ?? 'with an error'}`, quote(report.message))
     return { ...verdict, message: `${said} ${verdict.message}`.trim() }
   }

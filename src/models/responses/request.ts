@@ -2,6 +2,7 @@ import type { Content, Message } from '../../conversation/messages.js'
 import type { Endpoint } from '../protocol.js'
 import { blocksOf, type FilledBlock } from '../reply-layout.js'
 import { dataUrl } from '../tool-images.js'
+import { withoutToolParams } from '../tool-params.js'
 import type { BodyFormat } from '../transport/request-bodies.js'
 import { wireArguments } from '../wire-json.js'
 
@@ -29,10 +30,10 @@ export function responsesFormat({ modelId, params, dialect, stateOwner }: Endpoi
         tools.length > 0 ? tools.map((tool) => ({ type: 'function', ...tool, strict: false })) : undefined,
     }),
     opening: () => [],
-    tail: ({ maxOutputTokens, outputSchema: schema }) => ({
+    tail: ({ tools, maxOutputTokens, outputSchema: schema }) => ({
       store: false,
       ...(!NO_REASONING.test(modelId) && { include: ['reasoning.encrypted_content'] }),
-      ...params,
+      ...(tools.length > 0 ? params : withoutToolParams(params)),
       ...(schema?.type === 'object' &&
         dialect.nativeSchema && {
           text: {
