@@ -15,7 +15,8 @@ const compaction = {
   background: true,
   onCompact: ({ error, stale }) => !error && !stale && counts.compactions++,
 }
-const agent = defineAgent({ model, compaction, builtins: false, tools: { work } })
+// Turns end at random, and one in some thousands is longer than the default limit.
+const agent = defineAgent({ model, compaction, builtins: false, tools: { work }, limits: { steps } })
 const harness = await createHarness({ agent, store: join(folder, 'sessions.db') })
 const session = await harness.open('long')
 session.events$.subscribe(() => {})
