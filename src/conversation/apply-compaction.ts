@@ -33,12 +33,12 @@ export function keptMessages(
 ): Message[] {
   const start = cut === undefined ? 0 : indexOfCut(messages, cut)
   const pinned = new Set(keep)
-  const rewritten = new Map(rewrite.map(({ seq, callId, content }) => [callId ?? seq, content]))
+  const rewritten = new Map(rewrite.map(({ seq, callId = '', content }) => [`${seq} ${callId}`, content]))
   return messages
     .filter((message, index) => index >= start || pinned.has(message.seq))
     .map((message) => {
-      const content =
-        (message.role === 'tool' ? rewritten.get(message.callId) : undefined) ?? rewritten.get(message.seq)
+      const callId = message.role === 'tool' ? message.callId : ''
+      const content = rewritten.get(`${message.seq} ${callId}`) ?? rewritten.get(`${message.seq} `)
       return content === undefined ? message : { ...message, content }
     })
     .map((message) => (clearArguments.includes(message.seq) ? withoutArguments(message) : message))

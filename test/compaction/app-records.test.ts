@@ -118,7 +118,7 @@ test.each([
   if (redacted.kind === 'summary') expect(content).toBe(redacted.content)
 })
 
-test('clearing a result leaves the other messages of its record', async () => {
+test('clearing a result leaves the other messages of its record, and a later result with its id', async () => {
   const added = [
     { role: 'user', content: 'Refunds need a manager.' },
     { role: 'assistant', content: '', toolCalls: [{ callId: 'c', name: 'look', arguments: '{}' }] },
@@ -126,15 +126,17 @@ test('clearing a result leaves the other messages of its record', async () => {
   ]
   const { chat, session } = await compacting({
     records: { version: 1, fold: ({ messages }) => [...messages, ...added] },
-    compaction: { strategy: clearToolResults({ keepRecent: 0 }) },
+    compaction: { strategy: clearToolResults({ keepRecent: 1 }) },
   })
+  await session.append({ type: 'app.lookup' })
   await session.append({ type: 'app.lookup' })
   await chat(1)
   await session.compact()
-  expect((await session.context()).slice(0, 3)).toMatchObject([
+  expect((await session.context()).slice(0, 6)).toMatchObject([
     added[0],
     added[1],
     { content: expect.stringContaining('cleared') },
+    ...added,
   ])
 })
 
