@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto'
 import type { Agent } from '../agent/define-agent.js'
 import { type ModelRef, modelKey } from '../conversation/model-ref.js'
+import { modelAfterRestart } from '../harness/model-choice.js'
 import type { Harness, Session } from '../harness/types.js'
-import { modelFromRef } from '../models/resolve.js'
 import type { SessionInfo } from '../persistence/store.js'
 import { misuse } from './failure.js'
 import type { SessionFlags } from './flags.js'
@@ -55,9 +55,8 @@ export async function openSession(
 }
 
 /** An unfinished turn keeps its model, and would fail for good if it went on without it. */
-function checkModel({ model, models }: Agent, needed: ModelRef): void {
-  const isListed = [model, ...models].some(({ ref }) => modelKey(ref) === modelKey(needed))
-  if (isListed || needed.api === 'ai-sdk' || modelFromRef(needed)) return
+function checkModel(agent: Agent, needed: ModelRef): void {
+  if (needed.api === 'ai-sdk' || modelAfterRestart(agent, needed)) return
   const rest = needed.baseURL === undefined ? "set its provider's key" : "its server's --base-url"
   throw misuse(
     `This session has an unfinished turn on ${modelKey(needed)}. Give --model ${shellWord(needed.id)}, and ${rest}.`,

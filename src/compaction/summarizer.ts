@@ -35,8 +35,8 @@ export async function summarizeMessages(
   const room = prompt ? roomForReply(summarizer, prompt, extended) : 0
   if (prompt && room >= summarizer.summaryTokens) {
     const reply = await ask(summarizer, prompt, extended)
-    // A model that calls a tool instead is asked again, with none on offer.
     const lackedRoom = reply?.cutOff && room < wantedRoom(summarizer)
+    // A model that calls a tool instead, or lacked room, is asked again in pieces, with no tool on offer.
     if (reply && reply.calls.length === 0 && !lackedRoom) return summaryIn(reply)
   }
   return summarizeInPieces(summarizer, messages.map(renderMessage).join('\n\n'), words)

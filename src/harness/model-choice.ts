@@ -5,6 +5,10 @@ import { type Model, ModelError } from '../models/model.js'
 import { modelFromRef, resolveModel } from '../models/resolve.js'
 import { type ModelSpec, modelSpec } from '../models/spec.js'
 
+/** The model that the log names, from the agent's own or by its provider's variable. */
+export const modelAfterRestart = ({ model, models }: Agent, ref: ModelRef): Model | undefined =>
+  [model, ...models].find((listed) => modelKey(listed.ref) === modelKey(ref)) ?? modelFromRef(ref)
+
 /** The models that one session has changed to. The log names a model, and only this knows its key. */
 export class ModelChoice {
   readonly #chosen = new Map<string, Model>()
@@ -28,10 +32,7 @@ export class ModelChoice {
     const known = this.#byRef.get(ref)
     if (known) return known
     const key = modelKey(ref)
-    const model =
-      this.#chosen.get(key) ??
-      [this.agent.model, ...this.agent.models].find((listed) => modelKey(listed.ref) === key) ??
-      modelFromRef(ref)
+    const model = this.#chosen.get(key) ?? modelAfterRestart(this.agent, ref)
     if (!model) {
       const message = `This session was changed to ${key}, which this agent does not have. Add it to the agent's models, set its provider's key, or call setModel.`
       throw new ModelError({ kind: 'fatal', code: 'model_unavailable', message })

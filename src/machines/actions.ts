@@ -68,8 +68,7 @@ function endSummary(
   ]
 }
 
-function discardReply(moment: Moment, next: Recovery, retryAt?: number): Entry[] {
-  const { model, failure } = failedAttempt(moment)
+function discardReply({ model, failure }: FailedAttempt, next: Recovery, retryAt?: number): Entry[] {
   return [{ type: 'reply.discarded', model, error: failure, next, retryAt }]
 }
 
@@ -116,10 +115,13 @@ const model = {
   askForCorrection: (moment) => [
     { type: 'notice', reason: 'correction', text: outputOf(moment, 'callModel').flaw?.correction ?? '' },
   ],
-  noteOverflow: (moment) => discardReply(moment, 'compact'),
-  scheduleRetry: (moment) => discardReply(moment, 'retry', retryTime(moment.context, failedAttempt(moment))),
-  useFallback: (moment) => discardReply(moment, 'fallback'),
-  noteFailure: (moment) => discardReply(moment, 'hook'),
+  noteOverflow: (moment) => discardReply(failedAttempt(moment), 'compact'),
+  scheduleRetry: (moment) => {
+    const attempt = failedAttempt(moment)
+    return discardReply(attempt, 'retry', retryTime(moment.context, attempt))
+  },
+  useFallback: (moment) => discardReply(failedAttempt(moment), 'fallback'),
+  noteFailure: (moment) => discardReply(failedAttempt(moment), 'hook'),
   grantRetry: (moment) => [
     { type: 'retry.granted', retryAt: retryTime(moment.context, outputOf(moment, 'askErrorHook')) },
   ],
@@ -171,10 +173,8 @@ const compaction = {
       },
     ]
   },
-  useFallbackToCompact: (moment) => {
-    const { model, failure } = outputOf(moment, 'compact').setback as FailedAttempt
-    return [{ type: 'reply.discarded', model, error: failure, next: 'fallback' }]
-  },
+  useFallbackToCompact: (moment) =>
+    discardReply(outputOf(moment, 'compact').setback as FailedAttempt, 'fallback'),
   retryCompaction: () => [{ type: 'compaction.retried' }],
   startSummary: (moment) => {
     const { tokens, model } = outputOf(moment, 'measure')

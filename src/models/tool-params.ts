@@ -1,7 +1,10 @@
 import type { Endpoint } from './protocol.js'
 
-/** Servers refuse these in a request with no tools, such as one for a summary. */
-export function withoutToolParams(params: Endpoint['params'] = {}): NonNullable<Endpoint['params']> {
+/** The params of one request. Servers refuse those about tools where there are none, as for a summary. */
+export function paramsFor(
+  tools: readonly unknown[] = [],
+  params: Endpoint['params'] = {},
+): NonNullable<Endpoint['params']> {
   const { tool_choice: _, parallel_tool_calls: __, ...rest } = params
-  return rest
+  return tools.length > 0 ? params : rest
 }

@@ -92,10 +92,13 @@ export class Conversation {
     const [approval] = this.view.approvals
     if (approval?.callId === this.#askedCall) return
     this.#askedCall = approval?.callId
-    // What was typed before a call was shown is no answer to it.
-    if (approval) this.screen.setInputAside()
-    else this.screen.bringInputBack()
-    if (approval) this.screen.line(approvalText(approval), 'yellow')
+    if (approval) {
+      // What was typed before a call was shown is no answer to it.
+      this.screen.setInputAside()
+      this.screen.line(approvalText(approval), 'yellow')
+    } else {
+      this.screen.bringInputBack()
+    }
     this.screen.draw()
   }
 

@@ -1,6 +1,6 @@
 import { createAnthropic } from '@ai-sdk/anthropic'
 import type { Endpoint, Listener, Protocol } from '../protocol.js'
-import { withoutToolParams } from '../tool-params.js'
+import { paramsFor } from '../tool-params.js'
 import type { Post } from '../transport/http.js'
 import { readErrorBody, send, urlOf } from '../transport/send.js'
 import { wireJson } from '../wire-json.js'
@@ -42,7 +42,7 @@ export function anthropicProtocol(endpoint: Endpoint): Protocol {
     createAnthropic({ baseURL, apiKey, fetch: (_url, init) => post(init, more, listener) })(wireId)
   const settings = { ...endpoint, params: providerOptions ? { providerOptions } : undefined }
   return aiSdkProtocol({ specificationVersion: 'v3', provider: 'anthropic' }, settings, (options, listener) =>
-    modelFor(options.tools ? fields : withoutToolParams(fields), listener).doStream({
+    modelFor(paramsFor(options.tools, fields), listener).doStream({
       ...options,
       maxOutputTokens: Math.max(options.maxOutputTokens ?? 1, smallestCap),
     }),

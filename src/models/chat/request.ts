@@ -3,7 +3,7 @@ import type { ChatCompletionContentPart, ChatCompletionMessageParam } from 'open
 import { type AssistantMessage, type Message, type Part, textOf } from '../../conversation/messages.js'
 import type { Endpoint } from '../protocol.js'
 import { dataUrl, imagesOfResults } from '../tool-images.js'
-import { withoutToolParams } from '../tool-params.js'
+import { paramsFor } from '../tool-params.js'
 import type { BodyFormat } from '../transport/request-bodies.js'
 import { wireArguments } from '../wire-json.js'
 import type { ChatState } from './reply.js'
@@ -78,7 +78,7 @@ export function chatFormat({ modelId, dialect, params, stateOwner }: Endpoint): 
         }),
       ...(dialect.asksClaudeToCache &&
         modelId.includes('anthropic/') && { cache_control: { type: 'ephemeral' } }),
-      ...(tools.length > 0 ? otherParams : withoutToolParams(otherParams)),
+      ...paramsFor(tools, otherParams),
       [capName]: maxOutputTokens ?? max_completion_tokens ?? max_tokens,
       stream: true,
     }),

@@ -2,7 +2,7 @@ import type { Content, Message } from '../../conversation/messages.js'
 import type { Endpoint } from '../protocol.js'
 import { blocksOf, type FilledBlock } from '../reply-layout.js'
 import { dataUrl } from '../tool-images.js'
-import { withoutToolParams } from '../tool-params.js'
+import { paramsFor } from '../tool-params.js'
 import type { BodyFormat } from '../transport/request-bodies.js'
 import { wireArguments } from '../wire-json.js'
 
@@ -33,7 +33,7 @@ export function responsesFormat({ modelId, params, dialect, stateOwner }: Endpoi
     tail: ({ tools, maxOutputTokens, outputSchema: schema }) => ({
       store: false,
       ...(!NO_REASONING.test(modelId) && { include: ['reasoning.encrypted_content'] }),
-      ...(tools.length > 0 ? params : withoutToolParams(params)),
+      ...paramsFor(tools, params),
       ...(schema?.type === 'object' &&
         dialect.nativeSchema && {
           text: {

@@ -2,12 +2,13 @@ import { randomBytes } from 'node:crypto'
 import * as fs from 'node:fs'
 import { dirname, join } from 'node:path'
 import { attempt } from '../attempt.js'
+import { READ_AT_ONCE } from '../open-exactly.js'
 import { entryAt } from '../paths.js'
 import { MAX_TRANSFER_BYTES } from '../protocol.js'
 import type { ByteRange } from '../sandbox.js'
 import { type Locate, refusal } from './locate.js'
 
-const { O_RDONLY, O_NONBLOCK, O_NOFOLLOW, W_OK } = fs.constants
+const { O_NOFOLLOW, W_OK } = fs.constants
 
 export function requireRegular(entry: fs.Stats): void {
   if (entry.isDirectory()) throw refusal('EISDIR', 'it is a folder. Use glob or ls to see what it holds')
@@ -15,8 +16,7 @@ export function requireRegular(entry: fs.Stats): void {
 }
 
 export function readRange(locate: Locate, path: string, { offset = 0, length }: ByteRange): Buffer {
-  // Without O_NONBLOCK, opening a named pipe waits for a writer.
-  const file = fs.openSync(locate(path, 'read'), O_RDONLY | O_NONBLOCK | O_NOFOLLOW)
+  const file = fs.openSync(locate(path, 'read'), READ_AT_ONCE | O_NOFOLLOW)
   try {
     const entry = fs.fstatSync(file)
     requireRegular(entry)

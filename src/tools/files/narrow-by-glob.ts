@@ -1,7 +1,7 @@
 import { posix } from 'node:path'
 import { runInNewContext } from 'node:vm'
 import { attempt } from '../../sandbox/attempt.js'
-import { everythingBut, globPattern, splitGlob } from '../../sandbox/glob-pattern.js'
+import { everythingBut, globPattern, literalGlob, splitGlob } from '../../sandbox/glob-pattern.js'
 import { realPath } from '../../sandbox/paths.js'
 
 const MATCH_TIMEOUT_MS = 2000
@@ -67,7 +67,7 @@ function startingFolder(glob: string, workspace: string): { base: string; rest: 
 /** ripgrep reads a glob with a slash from the workspace, and models also write one from the searched folder. */
 function excluding(glob: string, folder: string): string[] {
   const rest = glob.replace(/^\.\//, '')
-  const fromFolder = folder && rest.includes('/') ? [`${folder.replace(/[[\]{}*?\\]/g, '\\$&')}/${rest}`] : []
+  const fromFolder = folder && rest.includes('/') ? [`${literalGlob(folder)}/${rest}`] : []
   return [rest, ...fromFolder].map((pattern) => `--glob=!${pattern}`)
 }
 

@@ -26,17 +26,23 @@ async function mainContent(html: string, url: string): Promise<string> {
   // With `useAsync`, defuddle would make requests of its own, past the address guard.
   const { title, content } = await Defuddle(document, base, { markdown: true, useAsync: false })
   if (!content.trim()) return ''
-  // On an index or a reference page, what looks like navigation may be the point.
-  const leftOut = plainText(html).length - content.length
-  const kept = letters(`${title}${content.replace(/\]\([^)]*\)/g, '')}`)
-  const lost = landmarks.filter((text) => !kept.includes(letters(text))).slice(0, 10)
-  const missing =
-    leftOut > Math.max(2000, content.length)
-      ? `About ${leftOut} characters around the main content`
-      : lost.length > 0 &&
-        `The parts ${lost.map((text) => JSON.stringify(text.trim().slice(0, 60))).join(', ')}`
+  const missing = whatIsMissing(html, landmarks, { title, content })
   const notice = missing && `[${missing} are left out. format: 'text' gives all.]`
   return [title && `# ${title}`, content, notice].filter(Boolean).join('\n\n')
+}
+
+/** On an index or a reference page, what looks like navigation may be the point. */
+function whatIsMissing(
+  html: string,
+  landmarks: string[],
+  { title, content }: { title: string; content: string },
+): string | undefined {
+  const leftOut = plainText(html).length - content.length
+  if (leftOut > Math.max(2000, content.length)) return `About ${leftOut} characters around the main content`
+  const kept = letters(`${title}${content.replace(/\]\([^)]*\)/g, '')}`)
+  const lost = landmarks.filter((text) => !kept.includes(letters(text))).slice(0, 10)
+  if (lost.length === 0) return undefined
+  return `The parts ${lost.map((text) => JSON.stringify(text.trim().slice(0, 60))).join(', ')}`
 }
 
 console.log = console.error
